@@ -1,0 +1,69 @@
+import type * as z from 'zod';
+import { type Json, NestingError, parseJson } from '../contract/json.ts';
+import { LIMITS } from '../contract/limits.ts';
+import { describeFields, type FieldProblem, Refusal } from '../contract/refusal.ts';
+import { clip, nearest } from '../contract/text.ts';
+import type { HttpEvent } from './http.ts';
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+export function bodyText({ body = '', isBase64Encoded }: HttpEvent, maxBytes: number): string | Refusal {
+  const bytes = Buffer.byteLength(body, isBase64Encoded ? 'base64' : 'utf8');
+  if (bytes > maxBytes) {
+    return new Refusal('too_large', `The request has ${bytes} bytes; the limit is ${maxBytes}.`, 'Send less at once.');
+  }
+  try {
+    return isBase64Encoded ? utf8.decode(Buffer.from(body, 'base64')) : body.replace(/^\uFEFF/, '');
+  } catch {
+    return new Refusal('malformed_request', 'The request is not UTF-8 text.', 'Send the JSON as UTF-8.');
+  }
+}
+
+export function parseBody(text: string, maxDepth: number = LIMITS.nesting): Json | Refusal {
+  try {
+    return parseJson(text || '{}', maxDepth);
+  } catch (error) {
+    const cause = clip((error as Error).message, 200);
+    return error instanceof NestingError
+      ? new Refusal('too_large', `The request is ${cause}.`, 'Send flatter params.')
+      : new Refusal('malformed_request', `The request is not valid JSON: ${cause}.`, 'Send one JSON object.');
+  }
+}
+
+/** Checks a body or a query against its schema, naming every bad field. */
+export function conform<Schema extends z.ZodType>(schema: Schema, value: unknown): z.output<Schema> | Refusal {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const known = Object.keys((schema as unknown as z.ZodObject).shape ?? {});
+  const fields = result.error.issues.flatMap((issue): FieldProblem[] => {
+    if (issue.code !== 'unrecognized_keys') {
+      const problem = issue.message.replace(/^Invalid input: expected \w+, received undefined$/, 'is required');
+      return [
+        { path: issue.path.join('.') || 'the request', problem: problem.replace(/^[A-Z][\w ]*: /, 'is wrong: ') },
+      ];
+    }
+    return issue.keys.slice(0, 20).map((key) => {
+      const [near] = nearest(key, known);
+      const hint = near ? `did you mean ${near}?` : `the fields are ${known.join(', ')}`;
+      return { path: clip([...issue.path, key].join('.'), 200), problem: `is not a known field (${hint})` };
+    });
+  });
+  const shown = fields.slice(0, 20);
+  return new Refusal('malformed_request', describeFields(shown), 'Correct the request and send it again.', {
+    fields: shown,
+  });
+}
+
+export function readBody<Schema extends z.ZodType>(
+  event: HttpEvent,
+  schema: Schema,
+  { maxBytes = LIMITS.requestBytes, maxDepth }: { maxBytes?: number; maxDepth?: number } = {},
+): z.output<Schema> | Refusal {
+  const text = bodyText(event, maxBytes);
+  const value = text instanceof Refusal ? text : parseBody(text, maxDepth);
+  return value instanceof Refusal ? value : conform(schema, value);
+}
+
+export function readQuery<Schema extends z.ZodType>(event: HttpEvent, schema: Schema): z.output<Schema> | Refusal {
+  return conform(schema, Object.fromEntries(new URLSearchParams(event.rawQueryString)));
+}

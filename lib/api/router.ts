@@ -1,0 +1,26 @@
+import { Refusal } from '../contract/refusal.ts';
+import { clip } from '../contract/text.ts';
+import type { HttpEvent } from './http.ts';
+
+export type Match<Handler> = { handler: Handler; path: Record<string, string> };
+
+/** Finds the handler for an event among routes such as `GET /v1/actions/{id}`. */
+export function router<Handler>(routes: Record<string, Handler>): (event: HttpEvent) => Match<Handler> | Refusal {
+  const patterns = Object.entries(routes).map(([route, handler]) => {
+    const [method, path] = route.split(' ') as [string, string];
+    // Ids and names never need escaping, so a segment is taken as it is.
+    return { method, pattern: new RegExp(`^${path.replace(/\{(\w+)\}/g, '(?<$1>[^/]{1,300})')}/?$`), handler };
+  });
+  return ({ rawPath, requestContext }) => {
+    const allowed: string[] = [];
+    for (const { method, pattern, handler } of patterns) {
+      const found = pattern.exec(rawPath);
+      if (found && method === requestContext.http.method) return { handler, path: found.groups ?? {} };
+      if (found) allowed.push(method);
+    }
+    const path = clip(rawPath, 200);
+    return allowed.length > 0
+      ? new Refusal('method_not_allowed', `${path} does not take this method.`, `Use ${allowed.join(' or ')}.`)
+      : new Refusal('not_found', `There is no route ${path}.`, `Use one of: ${Object.keys(routes).join(', ')}.`);
+  };
+}

@@ -1,0 +1,32 @@
+import { UndiciHttpHandler } from '@smithy/undici-http-handler';
+import { ENV, type Environment } from './settings.ts';
+
+type Service = 'DYNAMODB' | 'SQS' | 'SECRETS_MANAGER';
+
+export type ClientConfig = {
+  region?: string;
+  endpoint?: string;
+  credentials?: { accessKeyId: string; secretAccessKey: string; sessionToken?: string };
+  requestHandler: UndiciHttpHandler;
+  cacheMiddleware: true;
+};
+
+const TIMEOUT_MS: Record<Service, number> = { DYNAMODB: 500, SQS: 2000, SECRETS_MANAGER: 2000 };
+
+/** An SDK client's settings, from the variables that Lambda sets and the SDK's own endpoint variables. */
+export function clientConfig(env: Environment, service: Service): ClientConfig {
+  const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;
+  const timeout = Number(env[ENV.awsTimeoutMs] ?? TIMEOUT_MS[service]);
+  return {
+    region: env.AWS_REGION,
+    endpoint: env[`AWS_ENDPOINT_URL_${service}`] ?? env.AWS_ENDPOINT_URL,
+    credentials:
+      accessKeyId && secretAccessKey
+        ? { accessKeyId, secretAccessKey, sessionToken: env.AWS_SESSION_TOKEN }
+        : undefined,
+    requestHandler: new UndiciHttpHandler({
+      dispatcher: { headersTimeout: timeout, bodyTimeout: timeout, connect: { timeout } },
+    }),
+    cacheMiddleware: true,
+  };
+}

@@ -1,0 +1,7 @@
+// A dynamic import of the whole SDK package would keep every command in the bundle.
+export {
+  CreateSecretCommand,
+  GetSecretValueCommand,
+  PutSecretValueCommand,
+  SecretsManagerClient,
+} from '@aws-sdk/client-secrets-manager';

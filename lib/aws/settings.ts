@@ -1,0 +1,32 @@
+export type Environment = Record<string, string | undefined>;
+
+/** The environment variables through which the stack, or `dev`, configures a function. */
+export const ENV = {
+  stack: 'REACH_STACK',
+  registryTable: 'REACH_REGISTRY_TABLE',
+  ledgerTable: 'REACH_LEDGER_TABLE',
+  limitsTable: 'REACH_LIMITS_TABLE',
+  queueUrl: 'REACH_QUEUE_URL',
+  /** A credential is the secret `<prefix><namespace>/<name>`. */
+  secretPrefix: 'REACH_SECRET_PREFIX',
+  /** Holds the first admin's key. */
+  adminKeySecret: 'REACH_ADMIN_KEY_SECRET',
+  /** Holds the random text from which each principal's callback secret derives. */
+  signingSecret: 'REACH_SIGNING_SECRET',
+  retentionDays: 'REACH_RETENTION_DAYS',
+  /** How long a queue message may take before the sweeper presumes it lost. */
+  redispatchMs: 'REACH_REDISPATCH_MS',
+  awsTimeoutMs: 'REACH_AWS_TIMEOUT_MS',
+  /** `true` lets `private_network` include loopback. Only `dev` sets it. */
+  allowLoopback: 'REACH_ALLOW_LOOPBACK',
+  /** Loopback ports, with commas between, that no call may reach: the stand-ins' own. */
+  blockedPorts: 'REACH_BLOCKED_PORTS',
+} as const;
+
+export const DEFAULT_RETENTION_DAYS = 90;
+
+export function required(env: Environment, name: string): string {
+  const value = env[name];
+  if (!value) throw new Error(`The environment variable ${name} is not set.`);
+  return value;
+}

@@ -1,0 +1,42 @@
+/** Tables, queue and routes, declared once for the stack and the stand-ins. */
+
+export type KeyShape = { name: string; type: 'S' | 'N' };
+/** Every index holds keys only. */
+export type IndexShape = { name: string; partition: KeyShape; sort: KeyShape };
+export type TableShape = { partition: KeyShape; sort?: KeyShape; ttl?: string; indexes: IndexShape[] };
+
+const text = (name: string): KeyShape => ({ name, type: 'S' });
+
+export const TABLES = {
+  registry: { partition: text('pk'), sort: text('sk'), indexes: [] },
+  ledger: {
+    partition: text('pk'),
+    ttl: 'expires',
+    indexes: [
+      { name: 'due', partition: text('due_shard'), sort: text('due_key') },
+      { name: 'time', partition: text('time_shard'), sort: text('time_key') },
+      { name: 'twins', partition: text('fingerprint'), sort: text('time_key') },
+    ],
+  },
+  limits: { partition: text('pk'), ttl: 'expires', indexes: [] },
+} satisfies Record<string, TableShape>;
+
+export const FUNCTIONS = {
+  gateway: { timeoutSeconds: 29 },
+  admin: { timeoutSeconds: 29 },
+  worker: { timeoutSeconds: 180 },
+  sweeper: { timeoutSeconds: 55 },
+} as const;
+
+export const QUEUE = {
+  batchSize: 10,
+  visibilitySeconds: 6 * FUNCTIONS.worker.timeoutSeconds,
+  // High because a worker waits out short pauses by hiding the message, and each return counts as a receive.
+  maxReceiveCount: 25,
+} as const;
+
+/** The first route whose prefix starts the path takes the request. */
+export const ROUTES = [
+  { prefix: '/v1/admin/', function: 'admin' },
+  { prefix: '/', function: 'gateway' },
+] as const;

@@ -1,0 +1,166 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type AttributeValue,
+  BatchGetItemCommand,
+  DeleteItemCommand,
+  type DynamoDBClient,
+  GetItemCommand,
+  PutItemCommand,
+  QueryCommand,
+  UpdateItemCommand,
+} from '@aws-sdk/client-dynamodb';
+
+/** Every item carries this as `format`. Raising it takes a migration and a test on stored data. */
+export const FORMAT = 1;
+
+/** Items are flat. Anything nested is stored as JSON text, which DynamoDB's depth and digit limits do not touch. */
+export type Value = string | number | Uint8Array | Set<string> | Decimal;
+export type Item = Record<string, Value | undefined>;
+export type Key = { pk: string; sk?: string };
+
+/** A number given by its digits, for exact sums. */
+export type Decimal = { digits: string };
+
+/** DynamoDB expression text. `#name` stands for the attribute `name`, and `:name` for `values.name`. */
+export type Clause = { if?: string; values?: Item };
+export type Query = { index?: string; where: string; values: Item; limit?: number; descending?: boolean; after?: Key };
+
+export type Table = ReturnType<typeof openTable>;
+
+/**
+ * Single-item reads and writes. Reads are consistent, except on an index. A failed condition is a result, not an
+ * error, and may be the echo of the SDK's own repeat of a write whose reply was lost.
+ */
+export function openTable(client: DynamoDBClient, TableName: string) {
+  return {
+    async get(key: Key): Promise<Item | undefined> {
+      const { Item } = await client.send(new GetItemCommand({ TableName, Key: encode(key), ConsistentRead: true }));
+      return Item && decode(Item);
+    },
+
+    /** The items that exist, in no order. */
+    async getMany(keys: Key[]): Promise<Item[]> {
+      const items: Item[] = [];
+      let pending = keys.map(encode);
+      for (let stalls = 0; pending.length > 0; ) {
+        const RequestItems = { [TableName]: { Keys: pending.slice(0, 100), ConsistentRead: true } };
+        const reply = await client.send(new BatchGetItemCommand({ RequestItems }));
+        const left = reply.UnprocessedKeys?.[TableName]?.Keys ?? [];
+        items.push(...(reply.Responses?.[TableName] ?? []).map(decode));
+        pending = [...left, ...pending.slice(100)];
+        if (left.length > 0) await sleep(Math.min(10 * 2 ** stalls++, 500));
+      }
+      return items;
+    },
+
+    async put(item: Item, clause: Clause = {}): Promise<boolean> {
+      const Item = encode(item);
+      Item.format = { N: String(FORMAT) };
+      const input = { TableName, Item, ConditionExpression: clause.if, ...bind(clause.if, clause.values) };
+      return (await unlessConditionFails(client.send(new PutItemCommand(input)))) !== undefined;
+    },
+
+    /** Gives the item as it then stands, or nothing when the condition failed. */
+    async update(
+      key: Key,
+      change: Clause & { set?: string; add?: string; remove?: string },
+    ): Promise<Item | undefined> {
+      const UpdateExpression = [
+        `SET #format = :format${change.set ? `, ${change.set}` : ''}`,
+        change.add ? ` ADD ${change.add}` : '',
+        change.remove ? ` REMOVE ${change.remove}` : '',
+      ].join('');
+      const command = new UpdateItemCommand({
+        TableName,
+        Key: encode(key),
+        UpdateExpression,
+        ConditionExpression: change.if,
+        ReturnValues: 'ALL_NEW',
+        ...bind(`${UpdateExpression} ${change.if ?? ''}`, { ...change.values, format: FORMAT }),
+      });
+      const reply = await unlessConditionFails(client.send(command));
+      return reply?.Attributes && decode(reply.Attributes);
+    },
+
+    async delete(key: Key): Promise<void> {
+      await client.send(new DeleteItemCommand({ TableName, Key: encode(key) }));
+    },
+
+    /** Up to `limit` items, or all that match. */
+    async query({ index, where, values, limit = Infinity, descending, after }: Query): Promise<Item[]> {
+      const items: Item[] = [];
+      let start = after && encode(after);
+      do {
+        const page = await client.send(
+          new QueryCommand({
+            TableName,
+            IndexName: index,
+            KeyConditionExpression: where,
+            ConsistentRead: !index,
+            ScanIndexForward: !descending,
+            Limit: limit === Infinity ? undefined : limit - items.length,
+            ExclusiveStartKey: start,
+            ...bind(where, values),
+          }),
+        );
+        for (const item of page.Items ?? []) items.push(decode(item));
+        start = page.LastEvaluatedKey;
+      } while (start && items.length < limit);
+      return items;
+    },
+  };
+}
+
+async function unlessConditionFails<T>(request: Promise<T>): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if ((error as Error).name === 'ConditionalCheckFailedException') return undefined;
+    throw error;
+  }
+}
+
+type Attributes = Record<string, AttributeValue>;
+type Bindings = { ExpressionAttributeNames?: Record<string, string>; ExpressionAttributeValues?: Attributes };
+
+function bind(expression = '', values: Item = {}): Bindings {
+  const bindings: Bindings = {};
+  for (const token of expression.match(/[#:]\w+/g) ?? []) {
+    const name = token.slice(1);
+    if (token[0] === '#') {
+      bindings.ExpressionAttributeNames ??= {};
+      bindings.ExpressionAttributeNames[token] = name;
+    } else {
+      bindings.ExpressionAttributeValues ??= {};
+      bindings.ExpressionAttributeValues[token] = encodeValue(values[name] as Value);
+    }
+  }
+  return bindings;
+}
+
+function encode(item: Item): Attributes {
+  const attributes: Attributes = {};
+  for (const name in item) {
+    const value = item[name];
+    if (value !== undefined) attributes[name] = encodeValue(value);
+  }
+  return attributes;
+}
+
+function encodeValue(value: Value): AttributeValue {
+  if (typeof value === 'string') return { S: value };
+  if (typeof value === 'number') return { N: String(value) };
+  if (value instanceof Uint8Array) return { B: value };
+  return value instanceof Set ? { SS: [...value] } : { N: value.digits };
+}
+
+function decode(attributes: Attributes): Item {
+  const item: Item = {};
+  for (const [name, { S, N, B, SS }] of Object.entries(attributes)) {
+    item[name] = S ?? B ?? (SS ? new Set(SS) : Number(N));
+  }
+  if ((item.format as number) > FORMAT) {
+    throw new Error(`A stored item has format ${item.format}, from a newer release than this one.`);
+  }
+  return item;
+}

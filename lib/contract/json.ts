@@ -1,0 +1,62 @@
+import { parse } from 'lossless-json';
+
+/** A JSON value. An integer that a double cannot hold is a bigint, so that it keeps every digit. */
+export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
+export type JsonObject = { [key: string]: Json };
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+const MAYBE_LARGE_INTEGER = /(?:^|[\s:,[-])\d{16}/;
+const INTEGER = /^-?\d{1,400}$/;
+
+/** Reads the digits of a number: a bigint where a double would round an integer. */
+export function readNumber(digits: string): number | bigint {
+  const value = Number(digits);
+  return Number.isSafeInteger(value) || !INTEGER.test(digits) ? value : BigInt(digits);
+}
+
+export class NestingError extends Error {}
+
+/** Throws a SyntaxError for bad JSON, and a NestingError for more than `maxDepth` levels. */
+export function parseJson(text: string, maxDepth?: number): Json {
+  const value: Json = JSON.parse(text);
+  if (maxDepth !== undefined && nestsDeeperThan(value, maxDepth)) {
+    throw new NestingError(`nested more than ${maxDepth} levels deep`);
+  }
+  if (!MAYBE_LARGE_INTEGER.test(text)) return value;
+  return parse(text, null, { parseNumber: readNumber, onDuplicateKey: ({ newValue }) => newValue }) as Json;
+}
+
+export function nestsDeeperThan(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  if (levels === 0) return true;
+  for (const child of Array.isArray(value) ? value : Object.values(value)) {
+    if (nestsDeeperThan(child, levels - 1)) return true;
+  }
+  return false;
+}
+
+export function stringifyJson(value: unknown): string {
+  try {
+    return JSON.stringify(value);
+  } catch {
+    // The native writer refuses bigints, which are rare enough to pay for a second pass.
+    return write(value, false);
+  }
+}
+
+/** The same text for equal values, whatever the order of their keys. */
+export function canonicalJson(value: unknown): string {
+  return write(value, true);
+}
+
+function write(value: unknown, sorted: boolean): string {
+  if (typeof value === 'bigint') return value.toString();
+  if (Array.isArray(value)) return `[${value.map((item) => write(item ?? null, sorted)).join(',')}]`;
+  if (!isObject(value)) return JSON.stringify(value);
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+  if (sorted) keys.sort();
+  return `{${keys.map((key) => `${JSON.stringify(key)}:${write(value[key], sorted)}`).join(',')}}`;
+}

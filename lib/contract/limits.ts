@@ -1,0 +1,15 @@
+/** Every stated limit of size, nesting and time. docs/limits.md lists them. */
+export const LIMITS = {
+  requestBytes: 1024 * 1024,
+  adminRequestBytes: 4 * 1024 * 1024,
+  nesting: 64,
+  replyBytes: 10 * 1024 * 1024,
+  abilities: 20_000,
+  documentBytes: 2 * 1024 * 1024,
+  outputBytes: 128 * 1024,
+  /** A synchronous call, with its checks and retries; API Gateway gives up at 30 s. */
+  syncMs: 25_000,
+  /** One attempt of an asynchronous call. */
+  attemptMs: 120_000,
+  waitSeconds: 20,
+} as const;

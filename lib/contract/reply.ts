@@ -1,0 +1,115 @@
+import type { Effect } from './ability.ts';
+import type { Json, JsonObject } from './json.ts';
+import type { Caller } from './principal.ts';
+import { REFUSALS, type RefusalCode, type RefusalDetails } from './refusal.ts';
+import type { Status } from './status.ts';
+
+export type FailureCode =
+  | 'upstream_rejected'
+  | 'upstream_unreachable'
+  | 'upstream_timeout'
+  | 'upstream_error'
+  | 'credential_invalid'
+  | 'address_refused'
+  | 'reply_too_large'
+  | 'output_unmappable'
+  | 'interrupted'
+  | 'resolved_as_failed';
+
+export type ReplyError = RefusalDetails & {
+  code: RefusalCode | FailureCode | 'in_progress' | 'rejected' | 'expired' | 'cancelled';
+  retryable: boolean;
+  next: string;
+};
+
+/** A part of an output that a reply leaves out. `path` is a JSON Pointer into the output. */
+export type Omission = { path: string; unit: 'items' | 'keys' | 'characters'; shown: number; total: number };
+
+/** One thing that `on_failure` did. */
+export type Recovery = {
+  step: 'retry' | 'fallback' | 'escalate';
+  ability_id?: string;
+  action_id?: string;
+  status?: Status;
+};
+
+export type DecisionKind = 'approve' | 'reject' | 'cancel' | 'resolve' | 'retry';
+export type Decision = {
+  decision: DecisionKind;
+  by: string;
+  at: string;
+  comment?: string;
+  outcome?: 'succeeded' | 'failed';
+};
+
+/** The one shape of every answer to a call, conclusion first. */
+export type Reply = {
+  status: Status;
+  summary: string;
+  action_id?: string;
+  output?: Json;
+  truncated?: true;
+  omitted?: Omission[];
+  /** Where to read what `omitted` names. */
+  output_url?: string;
+  evidence?: JsonObject;
+  error?: ReplyError;
+  warnings?: string[];
+  /** For an accepted action: what the caller should do meanwhile. */
+  next?: string;
+  recovery?: Recovery[];
+  decisions?: Decision[];
+  /** For `awaiting_approval`. */
+  approval?: { reason: string; permission: string; expires_at: string };
+  /** For a dry run, and for a person who is asked to decide: what is sent, without the credential. */
+  request?: JsonObject;
+  replayed?: boolean;
+};
+
+/** A reply with what was asked, as `GET /v1/actions` and `GET /v1/actions/{id}` give it. */
+export type ActionView = Reply & {
+  action_id: string;
+  ability_id?: string;
+  ability_version?: string | number;
+  caller: Caller;
+  intent?: string;
+  task_id?: string;
+  created_at: string;
+  params?: JsonObject;
+};
+
+export type ListedAbility = {
+  ability_id: string;
+  name?: string;
+  description: string;
+  effect: Effect;
+  input_schema: JsonObject;
+  availability: { status: 'available' | 'paused' | 'down'; approval: 'never' | 'sometimes' | 'always' };
+  trigger?: string[];
+  avoid_when?: string[];
+  source?: string;
+};
+
+export function httpStatusOf({ status, error }: Reply): number {
+  if (error?.code === 'in_progress') return 409;
+  switch (status) {
+    case 'succeeded':
+    case 'dry_run':
+      return 200;
+    case 'queued':
+    case 'running':
+    case 'awaiting_approval':
+    case 'escalated':
+      return 202;
+    case 'refused':
+      return REFUSALS[error?.code as RefusalCode];
+    case 'failed':
+      return error?.code === 'upstream_unreachable' || error?.code === 'address_refused' ? 502 : 424;
+    case 'unknown':
+      return 504;
+    case 'rejected':
+    case 'expired':
+    case 'cancelled':
+      return 409;
+  }
+}

@@ -1,0 +1,48 @@
+import * as z from 'zod';
+import { httpUrl, jsonObject } from './fields.ts';
+import { STATUSES } from './status.ts';
+
+// Models often write null for a field that they mean to leave out.
+const label = z.string().min(1).max(255).nullish();
+
+/** The body of `POST /v1/reach`. */
+export const reachRequestSchema = z.strictObject({
+  intent: z.string().max(8000).nullish(),
+  ability_id: z.string().min(1).max(1000),
+  params: jsonObject.nullish(),
+  task_id: label,
+  idempotency_key: label,
+  initiated_by: z.enum(['user', 'agent']).nullish(),
+  callback: httpUrl.nullish(),
+  dry_run: z.boolean().nullish(),
+});
+
+export type ReachRequest = z.output<typeof reachRequestSchema>;
+
+const comment = z.string().max(2000).optional();
+
+/** The body of `/approve`, `/reject`, `/cancel`, `/retry` and `/undo`. */
+export const decisionSchema = z.strictObject({ comment });
+
+export const resolveSchema = z.strictObject({
+  outcome: z.enum(['succeeded', 'failed']),
+  comment,
+  output: jsonObject.optional(),
+});
+
+const time = z.iso.datetime({ offset: true }).optional();
+
+/** The query of `GET /v1/actions`. */
+export const actionFilterSchema = z.strictObject({
+  status: z.enum(STATUSES).optional(),
+  ability: z.string().optional(),
+  system: z.string().optional(),
+  agent: z.string().optional(),
+  user: z.string().optional(),
+  since: time,
+  until: time,
+  limit: z.coerce.number().int().min(1).max(200).default(50),
+  cursor: z.string().optional(),
+});
+
+export type ActionFilter = z.output<typeof actionFilterSchema>;

@@ -1,0 +1,51 @@
+import * as z from 'zod';
+import { duration, httpUrl, name } from './fields.ts';
+
+export const headerName = z.string().regex(/^[!#$%&'*+.^_`|~0-9A-Za-z-]{1,100}$/, 'must be an HTTP header name');
+export const headers = z.record(headerName, z.union([z.string(), z.number(), z.bigint(), z.boolean()]));
+export const calls = z.int().min(1);
+
+const secret = name.describe("A secret's name, never its value.");
+
+const auth = z.discriminatedUnion('type', [
+  z.strictObject({ type: z.literal('bearer'), secret }),
+  z.strictObject({
+    type: z.literal('api_key'),
+    secret,
+    header: headerName.optional().describe('The header that carries the key. Default: X-API-Key.'),
+    query: z.string().min(1).optional().describe('A query parameter that carries the key instead.'),
+    prefix: z.string().max(50).optional().describe('Text before the key, such as "Token ".'),
+  }),
+  z.strictObject({
+    type: z.literal('basic'),
+    secret,
+    username: z.string().optional().describe('Without it, the secret holds username:password.'),
+  }),
+]);
+
+export const systemSchema = z.strictObject({
+  system: name,
+  description: z.string().max(4000).optional(),
+  protocol: z.literal('http').default('http'),
+  base_url: httpUrl,
+  fallback_urls: z.array(httpUrl).max(4).optional().describe('Tried in order when a call certainly had no effect.'),
+  private_network: z.boolean().default(false).describe('Allows private addresses, and loopback under dev.'),
+  auth: auth.optional(),
+  headers: headers.optional(),
+  request_id_header: headerName.optional().describe("The reply header with the system's own request id."),
+  idempotency_header: headerName.optional().describe('Only if the system really de-duplicates on it.'),
+  idempotency_window: duration.optional().describe('How long the system remembers a key. Default: 1h.'),
+  rate_limit: z.strictObject({ calls_per_minute: calls.optional(), calls_per_second: calls.optional() }).optional(),
+  circuit_breaker: z
+    .union([
+      z.literal(false),
+      z.strictObject({
+        failures: calls.optional().describe('Failures in a row that open it. Default: 10.'),
+        open_for: duration.optional().describe('Time until one call may probe the system. Default: 15s.'),
+      }),
+    ])
+    .optional(),
+});
+
+export type System = z.output<typeof systemSchema>;
+export type Auth = z.output<typeof auth>;

@@ -1,0 +1,23 @@
+import { distance } from 'fastest-levenshtein';
+
+/** Shortens text to at most `max` UTF-16 units, without splitting a surrogate pair. */
+export function clip(text: string, max: number): string {
+  return text.length <= max ? text : `${text.slice(0, max - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+}
+
+/** The names most like `name`, best first; none when nothing is close. */
+export function nearest(name: string, names: Iterable<string>, count = 1): string[] {
+  const plain = (text: string): string => text.slice(0, 200).toLowerCase().replace(/[_.-]/g, '');
+  const wanted = plain(name);
+  const close: [number, string][] = [];
+  for (const candidate of names) {
+    const other = plain(candidate);
+    const edits = distance(wanted, other) / Math.max(wanted.length, other.length, 1);
+    const contained = Math.min(wanted.length, other.length) > 2 && (other.includes(wanted) || wanted.includes(other));
+    if (edits <= 0.5 || contained) close.push([edits, candidate]);
+  }
+  return close
+    .sort((a, b) => a[0] - b[0])
+    .slice(0, count)
+    .map(([, candidate]) => candidate);
+}
