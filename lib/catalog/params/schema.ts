@@ -1,0 +1,47 @@
+import type { Ability } from '../../contract/ability.ts';
+import { isObject, type JsonObject } from '../../contract/json.ts';
+import { buildGraph, conjuncts, defaultOf, inPlace, type Node, reach } from './graph.ts';
+import { enforcedSchemaOf } from './shorthand.ts';
+
+/** The JSON Schema that a model is shown: always of an object, and without the `from` params. */
+export function inputSchemaOf(ability: Ability): JsonObject {
+  const schema: JsonObject = { ...enforcedSchemaOf(ability), type: 'object' };
+  const hidden = new Set(fromParams(ability).map(([name]) => name));
+  if (hidden.size === 0) return schema;
+  const { required, ...shown } = schema;
+  const properties = Object.entries(schema.properties as JsonObject).filter(([name]) => !hidden.has(name));
+  const asked = Array.isArray(required) ? required.filter((name) => !hidden.has(name as string)) : [];
+  return { ...shown, properties: Object.fromEntries(properties), ...(asked.length > 0 && { required: asked }) };
+}
+
+/** `names` includes the `from` params, `required` is what a caller must give, and `open` admits other names. */
+export function declaredParams(ability: Ability): { names: string[]; required: string[]; open: boolean } {
+  const { root } = buildGraph(enforcedSchemaOf(ability));
+  const always = conjuncts([root]);
+  const supplied = new Set(fromParams(ability).map(([name]) => name));
+  for (const node of always) {
+    for (const [name, property] of node.properties ?? []) if (defaultOf(property) !== undefined) supplied.add(name);
+  }
+  const names = reach([root], inPlace).flatMap((node) => [...(node.properties?.keys() ?? []), ...node.required]);
+  return {
+    names: [...new Set(names)],
+    required: [...new Set(always.flatMap((node) => node.required))].filter((name) => !supplied.has(name)),
+    open: !always.some(isClosed),
+  };
+}
+
+function isClosed(node: Node): boolean {
+  if (node.additionalProperties?.never) return !node.patternProperties?.size;
+  const admitsOthers = (part: Node): boolean =>
+    Boolean(part.patternProperties?.size) ||
+    [part.additionalProperties, part.unevaluatedProperties].some((rest) => rest && !rest.never);
+  return node.unevaluatedProperties?.never === true && !reach([node], inPlace).some(admitsOthers);
+}
+
+/** The params that the guard fills, each with its expression. */
+export function fromParams(ability: Ability): [name: string, expression: string][] {
+  const { properties } = enforcedSchemaOf(ability);
+  return Object.entries(isObject(properties) ? properties : {}).flatMap(([name, schema]): [string, string][] =>
+    isObject(schema) && typeof schema['x-from'] === 'string' ? [[name, schema['x-from']]] : [],
+  );
+}
