@@ -1,6 +1,8 @@
 import { clientConfig } from './clients.ts';
 import type { Environment } from './settings.ts';
 
+type SecretVersion = { value?: string; version?: string; createdAt: number };
+
 export type Secrets = ReturnType<typeof openSecrets>;
 
 /** Secrets Manager. Its client loads on first use, because many calls need no secret. */
@@ -11,17 +13,24 @@ export function openSecrets(env: Environment) {
   };
   let connection: ReturnType<typeof connect> | undefined;
 
+  /** The current version, or the one named; nothing when there is none. */
+  async function readVersion(SecretId: string, VersionId?: string): Promise<SecretVersion | undefined> {
+    connection ??= connect();
+    const { sdk, client } = await connection;
+    try {
+      const reply = await client.send(new sdk.GetSecretValueCommand({ SecretId, VersionId }));
+      return { value: reply.SecretString, version: reply.VersionId, createdAt: Number(reply.CreatedDate) };
+    } catch (error) {
+      if ((error as Error).name === 'ResourceNotFoundException') return undefined;
+      throw error;
+    }
+  }
+
   return {
-    /** The current value, or that of one version; nothing when there is none. */
+    readVersion,
+
     async read(SecretId: string, VersionId?: string): Promise<string | undefined> {
-      connection ??= connect();
-      const { sdk, client } = await connection;
-      try {
-        return (await client.send(new sdk.GetSecretValueCommand({ SecretId, VersionId }))).SecretString;
-      } catch (error) {
-        if ((error as Error).name === 'ResourceNotFoundException') return undefined;
-        throw error;
-      }
+      return (await readVersion(SecretId, VersionId))?.value;
     },
 
     /** Creates or replaces a value, and gives the id of the new version. */

@@ -1,0 +1,104 @@
+import type * as z from 'zod';
+import type * as admin from '../contract/admin.ts';
+import type { Json } from '../contract/json.ts';
+import type { pauseSchema } from '../contract/pause.ts';
+import type { newKeySchema, Principal } from '../contract/principal.ts';
+import type { ActionView, ListedAbility, Omission, Reply } from '../contract/reply.ts';
+import type { ActionFilter, decisionSchema, ReachRequest, resolveSchema } from '../contract/request.ts';
+import { type ClientOptions, openTransport } from './transport.ts';
+
+export { type ClientOptions, GatewayError } from './transport.ts';
+
+export type Client = ReturnType<typeof createClient>;
+
+export type OutputPage = {
+  path: string;
+  value: Json;
+  unit?: Omission['unit'];
+  offset?: number;
+  total?: number;
+  next_offset?: number;
+  truncated?: true;
+  omitted?: Omission[];
+};
+
+type InNamespace = { namespace?: string };
+type Comment = z.input<typeof decisionSchema>;
+type Pause = z.input<typeof pauseSchema>;
+type KeyPage = { keys: admin.KeyView[]; next_cursor?: string };
+type PauseChange = { pause: admin.PauseView; pauses: admin.PauseView[] };
+
+/**
+ * One method for each route. `reach` and the decisions give the reply whatever its status, refusals included.
+ * The others give the answer's body, and throw a GatewayError when refused. Nothing is ever sent twice.
+ *
+ *     const reply = await createClient({ url, key }).reach({ ability_id: 'order.get', params: { order_id } });
+ */
+export function createClient(options: ClientOptions) {
+  const { data, reply } = openTransport(options);
+  const action = (id: string, rest = ''): string => `/v1/actions/${encodeURIComponent(id)}${rest}`;
+  const decision =
+    (verb: string) =>
+    (id: string, body: Comment = {}): Promise<Reply> =>
+      reply(action(id, `/${verb}`), body);
+
+  return {
+    health: () => data<{ status: 'ok' }>('GET', '/health'),
+    me: () => data<Principal & { callback_secret: string }>('GET', '/v1/me'),
+    reach: (request: ReachRequest) => reply('/v1/reach', request),
+    listAbilities: (query: { limit?: number; cursor?: string; scene?: string } = {}) =>
+      data<{ abilities: ListedAbility[]; next_cursor?: string }>('GET', '/v1/abilities', { query }),
+
+    listActions: (query: Partial<ActionFilter> = {}) =>
+      data<{ actions: ActionView[]; next_cursor?: string }>('GET', '/v1/actions', { query }),
+    getAction: (id: string, query: { wait?: number } = {}) => data<ActionView>('GET', action(id), { query }),
+    getOutput: (id: string, query: { path?: string; offset?: number; limit?: number } = {}) =>
+      data<OutputPage>('GET', action(id, '/output'), { query }),
+    approve: decision('approve'),
+    reject: decision('reject'),
+    cancel: decision('cancel'),
+    retry: decision('retry'),
+    undo: decision('undo'),
+    resolve: (id: string, body: z.input<typeof resolveSchema>) => reply(action(id, '/resolve'), body),
+
+    getOutlines: (query: InNamespace & { revision?: number; page?: number } = {}) =>
+      data<admin.OutlinePage>('GET', '/v1/admin/catalog', { query }),
+    getDocuments: (body: z.input<typeof admin.documentsSchema>) =>
+      data<admin.DocumentPage>('POST', '/v1/admin/catalog/documents', { body }),
+    findClashes: (body: z.input<typeof admin.clashesSchema>) =>
+      data<{ clashes: admin.Clash[] }>('POST', '/v1/admin/catalog/clashes', { body }),
+    uploadBatch: (body: InNamespace & { documents: object[] }) =>
+      data<{ batch: string }>('POST', '/v1/admin/catalog/batches', { body }),
+    commit: (body: z.input<typeof admin.commitSchema>) =>
+      data<admin.Publication>('POST', '/v1/admin/catalog/commit', { body }),
+    rollback: (body: z.input<typeof admin.rollbackSchema> = {}) =>
+      data<admin.Publication>('POST', '/v1/admin/catalog/rollback', { body }),
+    listRevisions: (query: InNamespace & { before?: number } = {}) =>
+      data<{ namespace: string; revisions: admin.RevisionView[] }>('GET', '/v1/admin/catalog/revisions', { query }),
+
+    createKey: (body: z.input<typeof newKeySchema>) =>
+      data<admin.KeyView & { key: string }>('POST', '/v1/admin/keys', { body }),
+    /** Every page. */
+    async listKeys(): Promise<{ keys: admin.KeyView[] }> {
+      const keys: admin.KeyView[] = [];
+      let cursor: string | undefined;
+      do {
+        const page = await data<KeyPage>('GET', '/v1/admin/keys', { query: { cursor } });
+        keys.push(...page.keys);
+        cursor = page.next_cursor;
+      } while (cursor);
+      return { keys };
+    },
+    revokeKey: (name: string) =>
+      data<{ name: string; revoked: true }>('DELETE', `/v1/admin/keys/${encodeURIComponent(name)}`),
+
+    setSecret: (name: string, body: z.input<typeof admin.secretSchema>) =>
+      data<admin.SecretView>('PUT', `/v1/admin/secrets/${encodeURIComponent(name)}`, { body }),
+    listSecrets: (query: InNamespace = {}) =>
+      data<{ secrets: admin.SecretView[] }>('GET', '/v1/admin/secrets', { query }),
+
+    pause: (body: Pause) => data<PauseChange>('POST', '/v1/admin/pause', { body }),
+    resume: (body: Pause) => data<PauseChange>('POST', '/v1/admin/resume', { body }),
+    listPauses: (query: InNamespace = {}) => data<{ pauses: admin.PauseView[] }>('GET', '/v1/admin/pauses', { query }),
+  };
+}

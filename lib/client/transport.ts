@@ -1,0 +1,95 @@
+import { isObject, parseJson, stringifyJson } from '../contract/json.ts';
+import type { Reply } from '../contract/reply.ts';
+import { STATUSES } from '../contract/status.ts';
+import { clip } from '../contract/text.ts';
+
+export type ClientOptions = {
+  url: string;
+  key: string;
+  /** Sent as `Reach-User`, by a key that may assert users. */
+  user?: string;
+  /** Default: 35 s, a little more than API Gateway allows. */
+  timeoutMs?: number;
+};
+
+export type Query = Record<string, string | number | undefined>;
+export type Request = { query?: Query; body?: unknown };
+
+/** The gateway could not be reached, answered something unexpected, or refused. A refusal is in `reply`. */
+export class GatewayError extends Error {
+  override readonly name = 'GatewayError';
+  /** The HTTP status; absent when no answer came. */
+  readonly status?: number;
+  readonly reply?: Reply;
+
+  constructor(message: string, { status, reply, cause }: { status?: number; reply?: Reply; cause?: unknown } = {}) {
+    super(message, { cause });
+    this.status = status;
+    this.reply = reply;
+  }
+}
+
+const NEVER_CONNECTED = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
+
+export function openTransport({ url, key, user, timeoutMs = 35_000 }: ClientOptions) {
+  const parsed = URL.canParse(url) ? new URL(url) : undefined;
+  if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password) {
+    throw new GatewayError("The gateway's URL must start with http:// or https://, and hold no credentials.");
+  }
+  // fetch would quote a bad key in its own error.
+  if (!/^[ -~]+$/.test(key.trim())) throw new GatewayError('The key is empty, or has characters that no key has.');
+  const base = `${parsed.origin}${parsed.pathname.replace(/\/+$/, '')}`;
+  const headers = {
+    authorization: `Bearer ${key.trim()}`,
+    'content-type': 'application/json',
+    ...(user === undefined ? {} : { 'reach-user': user }),
+  };
+
+  async function exchange(method: string, path: string, { query = {}, body }: Request) {
+    const given = Object.entries(query).filter(([, value]) => value !== undefined);
+    const search = given.length > 0 ? `?${new URLSearchParams(given as [string, string][])}` : '';
+    const text = body === undefined ? undefined : stringifyJson(body);
+    try {
+      const signal = AbortSignal.timeout(timeoutMs);
+      const response = await fetch(base + path + search, { method, headers, body: text, signal, redirect: 'manual' });
+      return { status: response.status, text: await response.text() };
+    } catch (error) {
+      const { code = '', message } = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
+      const doubt = method === 'GET' ? '' : ' The request may have been carried out.';
+      throw new GatewayError(
+        NEVER_CONNECTED.includes(code)
+          ? `Cannot reach the gateway at ${base} (${code}). Check the URL, and that it is running.`
+          : `The gateway at ${base} gave no answer (${message}).${doubt}`,
+        { cause: error },
+      );
+    }
+  }
+
+  async function send(method: string, path: string, request: Request, wantsReply: boolean): Promise<unknown> {
+    const { status, text } = await exchange(method, path, request);
+    const body = objectIn(text);
+    const reply = typeof body?.summary === 'string' ? (body as Reply) : undefined;
+    if (wantsReply ? reply && STATUSES.includes(reply.status) : body && status < 300) return body;
+    if (reply?.error) throw new GatewayError(`${reply.summary} ${reply.error.next}`, { status, reply });
+    const shown = clip(text.replace(/\s+/g, ' ').trim(), 200) || 'an empty body';
+    throw new GatewayError(`${base} answered ${method} ${path} with HTTP ${status} and no gateway reply: ${shown}`, {
+      status,
+    });
+  }
+
+  return {
+    /** The body of a 2xx answer. A refusal is thrown. */
+    data: <T>(method: string, path: string, request: Request = {}) => send(method, path, request, false) as Promise<T>,
+    /** The reply to a POST, whatever its status. */
+    reply: (path: string, body: unknown) => send('POST', path, { body }, true) as Promise<Reply>,
+  };
+}
+
+function objectIn(text: string): Record<string, unknown> | undefined {
+  try {
+    const value = parseJson(text);
+    return isObject(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}

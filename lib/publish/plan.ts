@@ -1,0 +1,52 @@
+import type { Problem } from '../catalog/problem.ts';
+import { ADMIN_LIMITS, type Clash } from '../contract/admin.ts';
+import { LIMITS } from '../contract/limits.ts';
+
+/** What the client and the admin function both work out about a publish. Nothing here touches AWS. */
+
+type Versioned = { key: string; version: string };
+
+/** A problem with the document that `key` names, or without one, with the whole catalog. */
+export type KeyedProblem = Problem & { key?: string };
+
+/** Keys such as `ability:refund.create`, by what becomes of them on the way from one list to the other. */
+export function compare(from: Versioned[], to: Versioned[]): { added: string[]; changed: string[]; removed: string[] } {
+  const before = new Map(from.map(({ key, version }) => [key, version]));
+  const added: string[] = [];
+  const changed: string[] = [];
+  for (const { key, version } of to) {
+    if (!before.has(key)) added.push(key);
+    else if (before.get(key) !== version) changed.push(key);
+    before.delete(key);
+  }
+  return { added, changed, removed: [...before.keys()] };
+}
+
+export function merge<T extends Versioned>(current: T[], updates: T[], removals: string[]): T[] {
+  const merged = new Map(current.map((outline) => [outline.key, outline]));
+  for (const key of removals) merged.delete(key);
+  for (const outline of updates) merged.set(outline.key, outline);
+  return [...merged.values()];
+}
+
+/** `room` is how many abilities the other namespaces leave to this one. */
+export function excessOf(outlines: { kind: string }[], room: number): string | undefined {
+  const abilities = outlines.filter(({ kind }) => kind === 'ability').length;
+  const systems = outlines.length - abilities;
+  if (abilities > room) {
+    const total = LIMITS.abilities - room + abilities;
+    return `The deployment would hold ${total} abilities; the limit is ${LIMITS.abilities}.`;
+  }
+  return systems > ADMIN_LIMITS.systemsPerNamespace
+    ? `The namespace would hold ${systems} systems; the limit is ${ADMIN_LIMITS.systemsPerNamespace}.`
+    : undefined;
+}
+
+export function clashProblem({ ability_id, namespace }: Clash): KeyedProblem {
+  return {
+    key: `ability:${ability_id}`,
+    document: `ability ${ability_id}`,
+    path: ['ability_id'],
+    message: `the namespace ${namespace} already has the ability ${ability_id}, and ids are unique across namespaces`,
+  };
+}

@@ -1,0 +1,32 @@
+import type { Outline } from '../catalog/outline.ts';
+import type { SecretView } from '../contract/admin.ts';
+import { setSecretCommand } from '../contract/commands.ts';
+
+const MAX_WARNINGS = 100;
+
+/** For each secret that a system names, the origins it would be sent to. */
+export function secretUses(outlines: Outline[]): Map<string, string[]> {
+  const uses = new Map<string, Set<string>>();
+  for (const outline of outlines) {
+    if (outline.kind !== 'system' || outline.secret === undefined) continue;
+    const origins = uses.get(outline.secret) ?? new Set();
+    for (const origin of outline.origins) origins.add(origin);
+    uses.set(outline.secret, origins);
+  }
+  return new Map([...uses].map(([name, origins]) => [name, [...origins].sort()]));
+}
+
+/** The secrets that calls would have to do without. One with no origins yet is bound by the publish itself. */
+export function secretWarnings(namespace: string, outlines: Outline[], secrets: SecretView[]): string[] {
+  const bound = new Map(secrets.map(({ name, origins }) => [name, new Set(origins)]));
+  const warnings = [...secretUses(outlines)].flatMap(([name, origins]) => {
+    const allowed = bound.get(name);
+    const fix = `until you run ${setSecretCommand(namespace, name)}.`;
+    if (!allowed) return `The secret ${name} is not set. Calls that need it fail ${fix}`;
+    const others = origins.filter((origin) => !allowed.has(origin));
+    if (allowed.size === 0 || others.length === 0) return [];
+    return `The secret ${name} is bound to ${[...allowed].join(', ')}. Calls to ${others.join(', ')} fail ${fix}`;
+  });
+  const more = warnings.splice(MAX_WARNINGS).length;
+  return more > 0 ? [...warnings, `${more} more secrets must be set.`] : warnings;
+}

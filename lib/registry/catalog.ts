@@ -1,0 +1,95 @@
+import { cached, FRESH_MS } from '../aws/cache.ts';
+import type { Table } from '../aws/table.ts';
+import { compileParams, type ParamsCheck } from '../catalog/params/validate.ts';
+import type { Ability, Effect } from '../contract/ability.ts';
+import type { System } from '../contract/system.ts';
+import { needsCel, prepareExpressions } from '../expressions/template.ts';
+import { openBlobs } from './blobs.ts';
+import { readHead } from './head.ts';
+import { pageOf } from './pages.ts';
+
+/** An ability's line in the index. Both versions are digests of documents, which are kept for ever. */
+export type Entry = {
+  ability_id: string;
+  namespace: string;
+  version: string;
+  system: string;
+  system_version: string;
+  effect: Effect;
+  permission: string;
+  scenes?: string[];
+};
+
+export type Published = { entry: Entry; ability: Ability; system: System; checkParams: ParamsCheck };
+
+export type Catalog = ReturnType<typeof openCatalog>;
+
+/** The published catalog. A cold call reads the head, one index page and two documents; a warm one reads nothing. */
+export function openCatalog(table: Table) {
+  const blobs = openBlobs(table);
+  const head = cached(() => readHead(table), { max: 1, ms: FRESH_MS });
+
+  const pages = cached(
+    async (id) => new Map((await blobs.read<Entry[]>('index', id)).map((entry) => [entry.ability_id, entry])),
+    { max: 100 },
+  );
+
+  async function readDocument<T extends Ability | System>(version: string): Promise<T> {
+    const document = await blobs.read<T>('document', version);
+    if (needsCel(document)) await prepareExpressions();
+    return document;
+  }
+
+  const systems = cached(readDocument<System>);
+  const abilities = cached(
+    async (version) => {
+      const ability = await readDocument<Ability>(version);
+      return { ability, checkParams: await compileParams(ability) };
+    },
+    { max: 5000 },
+  );
+
+  async function findEntry(abilityId: string): Promise<Entry | undefined> {
+    const { index } = await head.get('');
+    const page = index[pageOf(index, abilityId)];
+    return page && (await pages.get(page.id)).get(abilityId);
+  }
+
+  /** The versions that the entry names, whatever has been published since. */
+  async function load(entry: Entry): Promise<Published> {
+    const [{ ability, checkParams }, system] = await Promise.all([
+      abilities.get(entry.version),
+      systems.get(entry.system_version),
+    ]);
+    return { entry, ability, system, checkParams };
+  }
+
+  return {
+    findEntry,
+    load,
+
+    async find(abilityId: string): Promise<Published | undefined> {
+      const entry = await findEntry(abilityId);
+      return entry && load(entry);
+    },
+
+    /** Pages of all entries, sorted by id, from the first after `after`. */
+    async *entries(after = ''): AsyncIterable<Entry[]> {
+      const { index } = await head.get('');
+      for (const { id } of index.slice(Math.max(pageOf(index, after), 0))) {
+        const page = [...(await pages.get(id)).values()].filter((entry) => entry.ability_id > after);
+        if (page.length > 0) yield page;
+      }
+    },
+
+    /** For listings: batched reads, and nothing compiled. */
+    loadAbilities(entries: Entry[]): Promise<Ability[]> {
+      const versions = entries.map(({ version }) => version);
+      return blobs.readMany<Ability>('document', versions);
+    },
+
+    forget(): void {
+      head.forget();
+    },
+  };
+}

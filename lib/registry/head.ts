@@ -1,0 +1,28 @@
+import type { Table } from '../aws/table.ts';
+import type { PageRef } from './pages.ts';
+
+/** Where a namespace stands. `id` names the blob of its revision. */
+export type Standing = { namespace: string; revision: number; id: string; abilities: number };
+
+/** The one item that says what is in force: each namespace's revision, and one index of all their abilities. */
+export type Head = { serial: number; namespaces: Standing[]; index: PageRef[] };
+
+const KEY = { pk: 'head', sk: 'head' };
+
+export async function readHead(table: Table): Promise<Head> {
+  const item = await table.get(KEY);
+  if (!item) return { serial: 0, namespaces: [], index: [] };
+  return { serial: item.serial as number, ...JSON.parse(item.state as string) };
+}
+
+/** Compare-and-set: false when the head is no longer `from`. */
+export function moveHead(table: Table, from: Head, to: Omit<Head, 'serial'>): Promise<boolean> {
+  return table.put(
+    { ...KEY, serial: from.serial + 1, state: JSON.stringify(to) },
+    { if: 'attribute_not_exists(#pk) OR #serial = :serial', values: { serial: from.serial } },
+  );
+}
+
+export function standingOf(head: Head, namespace: string): Standing | undefined {
+  return head.namespaces.find((standing) => standing.namespace === namespace);
+}
