@@ -8,6 +8,12 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** Sets a key as data, also when it is named `__proto__`. */
+export function setOwn(object: JsonObject, key: string, value: Json): void {
+  if (key !== '__proto__') object[key] = value;
+  else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
 const MAYBE_LARGE_INTEGER = /(?:^|[\s:,[-])\d{16}/;
 const INTEGER = /^-?\d{1,400}$/;
 

@@ -1,0 +1,51 @@
+import type { Ability } from '../contract/ability.ts';
+import type { Json, JsonObject } from '../contract/json.ts';
+import type { Refusal } from '../contract/refusal.ts';
+import type { FailureCode } from '../contract/reply.ts';
+import type { System } from '../contract/system.ts';
+import type { Scope } from '../expressions/template.ts';
+
+/** Header names are in lower case. `body` is undefined when the reply had none, or none that could be read. */
+export type SystemResponse = { status: number; headers: Record<string, string>; body: Json | undefined };
+
+export type Failure = { code: FailureCode; message: string };
+
+/** What one attempt proves. No part of it holds the credential. */
+export type Outcome =
+  /** A complete 2xx. `unreadable`: its body was too large, too deep or not what it claimed to be. */
+  | { kind: 'answered'; response: SystemResponse; requestId?: string; unreadable?: Failure }
+  /** The system said no, so nothing happened. */
+  | ({ kind: 'rejected'; response: SystemResponse; requestId?: string; retryAfterMs?: number } & Failure)
+  /** Not one byte of the request left. */
+  | ({ kind: 'unsent' } & Failure)
+  /** The request may have had its effect. */
+  | ({ kind: 'ambiguous'; response?: SystemResponse; requestId?: string; retryAfterMs?: number } & Failure);
+
+export type Attempt = {
+  /** The system's `base_url`, or one of its fallbacks. */
+  url: string;
+  /** Epoch milliseconds. It covers reading the credential, connecting and the whole reply. */
+  deadline: number;
+};
+
+export type Prepared = {
+  /** The request as it will be sent to `base_url`, without the credential. */
+  preview(): JsonObject;
+  /** Never throws. Sends a write once, and once more only after a 401 when the credential has since changed. */
+  send(attempt: Attempt): Promise<Outcome>;
+};
+
+export type Call = { namespace: string; ability: Ability; system: System; scope: Scope; actionId: string };
+
+export type Connector = {
+  /** Builds the request and sends nothing. */
+  prepare(call: Call): Prepared | Refusal;
+};
+
+/** `fresh` skips the cache. */
+export type ReadCredential = (
+  namespace: string,
+  name: string,
+  origin: string,
+  fresh?: boolean,
+) => Promise<{ value: string } | { problem: string }>;

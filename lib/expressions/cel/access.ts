@@ -1,0 +1,79 @@
+import {
+  type CelFunc,
+  type CelInput,
+  type CelList,
+  CelScalar,
+  type CelValue,
+  celFunc,
+  isCelList,
+  isCelMap,
+  isCelUint,
+  listType,
+} from '@bufbuild/cel';
+import { type Json, stringifyJson } from '../../contract/json.ts';
+import { clip } from '../../contract/text.ts';
+import { type Key, readPath, type Scope, showPath } from '../path.ts';
+import { fromCel, kindOf, toCel } from './values.ts';
+
+/** Paths into the scope are read from the JSON itself, so only the values that they reach are converted. */
+
+const { BOOL, DYN } = CelScalar;
+const KEYS = listType(DYN);
+
+/** Starts the message of the error that stands for a missing path: CEL keeps only the message when it merges errors. */
+export const ABSENT = '\0';
+
+let scope: Scope = {};
+const converted = new Map<Json, CelInput>();
+
+export function withScope<T>(current: Scope, work: () => T): T {
+  scope = current;
+  try {
+    return work();
+  } finally {
+    scope = {};
+    if (converted.size > 0) converted.clear();
+  }
+}
+
+function keyOf(key: CelValue): Key {
+  if (typeof key === 'string') return key;
+  if (kindOf(key) === 'number') return Number(isCelUint(key) ? key.value : key);
+  throw new Error(`a ${kindOf(key)} cannot be an index`);
+}
+
+function pathOf(keys: CelList): Key[] {
+  const path: Key[] = [];
+  for (let i = 0; i < keys.size; i++) path.push(keyOf(keys.get(i) as CelValue));
+  return path;
+}
+
+function read(keys: CelList): CelInput {
+  const path = pathOf(keys);
+  const value = readPath(scope, path);
+  if (value === undefined) throw `${ABSENT}${showPath(path)}`;
+  if (typeof value !== 'object') return toCel(value);
+  if (!converted.has(value)) converted.set(value, toCel(value));
+  return converted.get(value) as CelInput;
+}
+
+function child(value: CelValue | undefined, key: CelValue): CelValue | undefined {
+  if (isCelMap(value)) return value.get(typeof key === 'object' ? keyOf(key) : key);
+  return isCelList(value) && kindOf(key) === 'number' && Number.isInteger(keyOf(key))
+    ? value.get(keyOf(key) as number)
+    : undefined;
+}
+
+/** Selects from a literal, a loop's item or a result. A miss there is a fault, such as an enum value with no mapping. */
+function select(value: CelValue, key: CelValue): CelValue {
+  const found = child(value, key);
+  if (found !== undefined) return found;
+  throw new Error(`the ${kindOf(value)} has no entry ${clip(stringifyJson(fromCel(key)), 80)}`);
+}
+
+export const access: CelFunc[] = [
+  celFunc('@read', [KEYS], DYN, read),
+  celFunc('@present', [KEYS], BOOL, (keys) => readPath(scope, pathOf(keys)) !== undefined),
+  celFunc('@select', [DYN, DYN], DYN, select),
+  celFunc('@has', [DYN, KEYS], BOOL, (value, keys) => [...keys].reduce(child, value) !== undefined),
+];

@@ -1,0 +1,49 @@
+import { type CelEnv, type CelError, celEnv, isCelError, plan } from '@bufbuild/cel';
+import { ExpressionError } from '../error.ts';
+import { Absent, type Program } from '../path.ts';
+import { ABSENT, access, withScope } from './access.ts';
+import { overBudget, startBudget, TOO_COSTLY } from './budget.ts';
+import { comparisons } from './compare.ts';
+import { loops } from './loops.ts';
+import { numbers } from './numbers.ts';
+import { rewrite } from './rewrite.ts';
+import { text } from './text.ts';
+import { fromCel } from './values.ts';
+
+export const environment: CelEnv = celEnv({ funcs: [...access, ...comparisons, ...loops, ...numbers, ...text] });
+
+export function compile(expression: string): Program {
+  const guarded = <T>(work: () => T): T => {
+    try {
+      return work();
+    } catch (error) {
+      throw new ExpressionError(expression, explain(error as Error));
+    }
+  };
+  const planned = guarded(() => plan(environment, rewrite(expression).expr));
+  return (scope) =>
+    guarded(() => {
+      startBudget();
+      const result = withScope(scope, planned);
+      // `||` and `&&` can swallow the budget's error.
+      if (overBudget()) throw new Error(TOO_COSTLY);
+      if (!isCelError(result)) return fromCel(result);
+      const fault = faultIn(result);
+      if (fault) throw fault;
+      return new Absent(result.message.slice(ABSENT.length));
+    });
+}
+
+/** The first of merged errors that is more than a missing path. */
+function faultIn(error: CelError): CelError | undefined {
+  if (!error.message.startsWith(ABSENT)) return error;
+  return Array.isArray(error.cause) ? error.cause.map(faultIn).find(Boolean) : undefined;
+}
+
+/** The library's words, without its internal names for operators. */
+export function explain(error: Error): string {
+  if (error instanceof RangeError) return 'it is nested too deeply';
+  return error.message
+    .replace(/^found no matching overload for '?_?(.+?)_?'? applied to '(.*)'$/, '$1 does not apply to $2')
+    .replace(/^<input>:/, 'syntax error at ');
+}

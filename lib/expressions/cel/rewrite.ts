@@ -1,0 +1,128 @@
+import { parse } from '@bufbuild/cel';
+import { startsAtHeaders, TYPE_NAMES } from '../path.ts';
+
+/** Parses CEL, and routes its paths, loops and `in` through our own functions, whose names start with @. */
+
+export type Expr = NonNullable<ReturnType<typeof parse>['expr']>;
+type Kind<Case> = Extract<Expr['exprKind'], { case: Case }>['value'];
+
+export type Rewritten = {
+  expr: Expr;
+  /** Each free name with its constant selectors. */
+  paths: string[][];
+  /** The functions that the author called, and message literals as `Name{}`. */
+  calls: { name: string; method: boolean; args: Expr[] }[];
+  loopDepth: number;
+};
+
+const ACCUMULATOR = '@result';
+
+const node = (exprKind: Expr['exprKind']): Expr => ({ $typeName: 'cel.expr.Expr', id: 0n, exprKind });
+const call = (name: string, ...args: Expr[]): Expr =>
+  node({ case: 'callExpr', value: { $typeName: 'cel.expr.Expr.Call', function: name, args } });
+const list = (elements: Expr[]): Expr =>
+  node({ case: 'listExpr', value: { $typeName: 'cel.expr.Expr.CreateList', elements, optionalIndices: [] } });
+const string = (value: string): Expr =>
+  node({ case: 'constExpr', value: { $typeName: 'cel.expr.Constant', constantKind: { case: 'stringValue', value } } });
+
+const nameOf = (expr?: Expr): string | undefined =>
+  expr?.exprKind.case === 'identExpr' ? expr.exprKind.value.name : undefined;
+
+export function constantOf({ exprKind }: Expr): string | undefined {
+  const constant = exprKind.case === 'constExpr' ? exprKind.value.constantKind : undefined;
+  return constant?.case === 'stringValue' || constant?.case === 'int64Value' ? `${constant.value}` : undefined;
+}
+
+/** `a.b[c]` as the root `a` and the keys `'b'` and `c`. */
+function chainOf(expr: Expr, keys: Expr[] = []): { root: Expr; keys: Expr[] } {
+  const { case: kind, value } = expr.exprKind;
+  if (kind === 'selectExpr' && !value.testOnly) return chainOf(value.operand as Expr, [string(value.field), ...keys]);
+  if (kind === 'callExpr' && value.function === '_[_]')
+    return chainOf(value.args[0] as Expr, [value.args[1] as Expr, ...keys]);
+  return { root: expr, keys };
+}
+
+export function rewrite(source: string): Rewritten {
+  const found: Omit<Rewritten, 'expr'> = { paths: [], calls: [], loopDepth: 0 };
+  const items: string[] = [];
+
+  function visit(expr: Expr): Expr {
+    const { case: kind, value } = expr.exprKind;
+    switch (kind) {
+      case 'identExpr':
+        return visitChain(expr, [], false);
+      case 'selectExpr':
+        return visitChain(value.operand as Expr, [string(value.field)], value.testOnly);
+      case 'callExpr':
+        return visitCall(expr, value);
+      case 'comprehensionExpr':
+        visitLoop(value);
+        break;
+      case 'listExpr':
+        value.elements = value.elements.map(visit);
+        break;
+      case 'structExpr':
+        if (value.messageName) found.calls.push({ name: `${value.messageName}{}`, method: false, args: [] });
+        for (const entry of value.entries) {
+          if (entry.keyKind.case === 'mapKey') entry.keyKind.value = visit(entry.keyKind.value);
+          entry.value = visit(entry.value as Expr);
+        }
+    }
+    return expr;
+  }
+
+  function visitChain(operand: Expr, last: Expr[], testOnly: boolean): Expr {
+    const { root, keys } = chainOf(operand, last);
+    const name = nameOf(root);
+    const bound = name === undefined || name === ACCUMULATOR || items.includes(name);
+    if (bound) {
+      const start = name === undefined ? visit(root) : root;
+      if (testOnly) return call('@has', start, list(keys.map(visit)));
+      return keys.reduce((from, key) => call('@select', from, visit(key)), start);
+    }
+    if (TYPE_NAMES.has(name)) {
+      const qualified = [name, ...keys.map(constantOf)].join('.');
+      return node({ case: 'identExpr', value: { $typeName: 'cel.expr.Expr.Ident', name: qualified } });
+    }
+    const constants = [...keys.map(constantOf), undefined];
+    found.paths.push([name, ...(constants.slice(0, constants.indexOf(undefined)) as string[])]);
+    return call(testOnly ? '@present' : '@read', list([string(name), ...keys.map(visit)]));
+  }
+
+  function visitCall(expr: Expr, value: Kind<'callExpr'>): Expr {
+    const [first, second] = value.args as [Expr, Expr];
+    if (value.function === '_[_]') return visitChain(expr, [], false);
+    if (value.function === 'has' && !value.target && value.args.length === 1 && chainOf(first).keys.length > 0) {
+      return visitChain(first, [], true);
+    }
+    if (value.function === '@in') {
+      const { root, keys } = chainOf(second);
+      const headers =
+        keys.length === 1 && startsAtHeaders([nameOf(root) ?? '', ...keys.map((key) => constantOf(key) ?? '')]);
+      return headers ? visitChain(second, [first], true) : call('@among', visit(first), visit(second));
+    }
+    if (value.function === '_+_' && nameOf(first) === ACCUMULATOR && second.exprKind.case === 'listExpr') {
+      return call('@append', first, visit(second));
+    }
+    if (nameOf(value.target) === 'strings' && !items.includes('strings')) {
+      value.function = `strings.${value.function}`;
+      value.target = undefined;
+    }
+    found.calls.push({ name: value.function, method: value.target !== undefined, args: value.args });
+    value.target &&= visit(value.target);
+    value.args = value.args.map(visit);
+    return expr;
+  }
+
+  function visitLoop(loop: Kind<'comprehensionExpr'>): void {
+    loop.iterRange = visit(loop.iterRange as Expr);
+    if (loop.accuInit?.exprKind.case === 'listExpr') loop.accuInit = call('@collect');
+    loop.loopCondition = call('@turn', loop.loopCondition as Expr);
+    found.loopDepth = Math.max(found.loopDepth, items.push(loop.iterVar));
+    loop.loopStep = visit(loop.loopStep as Expr);
+    items.pop();
+  }
+
+  const expr = visit(parse(source).expr as Expr);
+  return { expr, ...found };
+}

@@ -1,0 +1,93 @@
+import {
+  type CelFunc,
+  type CelList,
+  CelScalar,
+  celFunc,
+  celList,
+  celMethod,
+  isCelError,
+  listType,
+} from '@bufbuild/cel';
+import { strings } from '@bufbuild/cel/ext';
+import { RE2JS } from '@bufbuild/re2';
+import { LRUCache } from 'lru-cache';
+import { spend, spendOnText } from './budget.ts';
+import { round } from './decimal.ts';
+import { fromCel } from './values.ts';
+
+/** The strings extension. Whatever can build text far longer than its input is replaced, and pays for it first. */
+
+const { BOOL, BYTES, DYN, INT, STRING } = CelScalar;
+const LIST = listType(DYN);
+
+const patterns = new LRUCache<string, RE2JS>({ max: 500, memoMethod: (source) => RE2JS.compile(source) });
+
+export function compilePattern(source: string): RE2JS {
+  return patterns.memo(source);
+}
+
+/** At most `limit` pieces, the last with the rest of the text; no limit when it is negative. */
+function split(this: string, separator: string, limit = -1n): string[] {
+  const pieces = separator === '' ? [...this] : this.split(separator);
+  spend(pieces.length);
+  const count = Number(limit);
+  if (count < 0 || pieces.length <= count) return pieces;
+  return count === 0 ? [] : [...pieces.slice(0, count - 1), pieces.slice(count - 1).join(separator)];
+}
+
+function replace(this: string, old: string, replacement: string, limit = -1n): string {
+  let left = limit < 0n ? Number.POSITIVE_INFINITY : Number(limit);
+  spendOnText(this.length);
+  return this.replaceAll(old, () => {
+    spendOnText(replacement.length);
+    return left-- > 0 ? replacement : old;
+  });
+}
+
+function join(this: CelList, separator = ''): string {
+  const items = Array.from(this, fromCel);
+  if (items.some((item) => typeof item !== 'string')) throw new Error('join() needs a list of strings');
+  spendOnText(items.length * separator.length);
+  return items.join(separator);
+}
+
+const libraryFormat = strings.find(({ name }) => name === 'format') as CelFunc;
+
+/** Lets `%f` take a whole number, and round as `round()` does. */
+function format(this: string, list: CelList): string {
+  fromCel(list); // Pays for the size of the values.
+  const values = [...list];
+  const clauses = [...this.matchAll(/%(?:%|(?:\.(\d*))?(.))/gs)].filter(([clause]) => clause !== '%%');
+  for (const [i, [, places = '6', verb]] of clauses.entries()) {
+    const value = values[i];
+    if ((verb !== 'f' && verb !== 'e') || (typeof value !== 'bigint' && typeof value !== 'number')) continue;
+    if (typeof value === 'bigint' && !Number.isSafeInteger(Number(value))) throw new Error(`use %d to format ${value}`);
+    values[i] = Number(verb === 'f' ? round(value, BigInt(places)) : value);
+  }
+  const result = libraryFormat.call(0, this, [celList(values)]);
+  if (isCelError(result)) throw result;
+  return result as string;
+}
+
+export const text: CelFunc[] = [
+  ...strings,
+  celMethod('split', STRING, [STRING], LIST, split),
+  celMethod('split', STRING, [STRING, INT], LIST, split),
+  celMethod('replace', STRING, [STRING, STRING], STRING, replace),
+  celMethod('replace', STRING, [STRING, STRING, INT], STRING, replace),
+  celMethod('join', LIST, [], STRING, join),
+  celMethod('join', LIST, [STRING], STRING, join),
+  celMethod('format', STRING, [LIST], STRING, format),
+  celMethod('matches', STRING, [STRING], BOOL, function (pattern) {
+    return compilePattern(pattern).test(this);
+  }),
+  celFunc('matches', [STRING, STRING], BOOL, (subject, pattern) => compilePattern(pattern).test(subject)),
+  celFunc('_+_', [STRING, STRING], STRING, (left, right) => {
+    spendOnText(left.length + right.length);
+    return left + right;
+  }),
+  celFunc('_+_', [BYTES, BYTES], BYTES, (left, right) => {
+    spendOnText(left.length + right.length);
+    return Buffer.concat([left, right]);
+  }),
+];

@@ -1,0 +1,7 @@
+import { clip } from '../contract/text.ts';
+
+export class ExpressionError extends Error {
+  constructor(expression: string, cause: string) {
+    super(`\`${clip(expression.trim(), 200)}\` cannot be evaluated: ${clip(cause, 300)}`);
+  }
+}

@@ -1,0 +1,129 @@
+import { LRUCache } from 'lru-cache';
+import type { Ability } from '../contract/ability.ts';
+import { type Json, type JsonObject, setOwn, stringifyJson } from '../contract/json.ts';
+import type { System } from '../contract/system.ts';
+import { clip } from '../contract/text.ts';
+import { ExpressionError } from './error.ts';
+import { Absent, type Program, plainPath, readPath, type Scope, showPath } from './path.ts';
+import { type Part, splitTemplate } from './split.ts';
+
+export { ExpressionError, type Part, type Scope, splitTemplate };
+
+let compileCel: ((expression: string) => Program) | undefined;
+
+const CACHE = { maxSize: 2_000_000, sizeCalculation: (_: unknown, source: string): number => source.length + 50 };
+const programs = new LRUCache<string, Program>(CACHE);
+const templates = new LRUCache<string, Part[]>(CACHE);
+
+/** Loads CEL, which a plain path never needs. */
+export async function prepareExpressions(): Promise<void> {
+  compileCel ??= (await import('./cel/compile.ts')).compile;
+}
+
+/** The fields of a document that hold an expression without `${…}` around it. */
+const BARE = new Set(['when', 'from', 'x-from', 'require', 'sum', 'by', 'until', 'landed_when', 'failed_when']);
+
+/** Whether a document has an expression that is more than a plain path. It may err towards true. */
+export function needsCel(document: Ability | System): boolean {
+  const needs = ([key, value]: [string, unknown]): boolean => {
+    if (typeof value !== 'string') return typeof value === 'object' && Object.entries(value ?? {}).some(needs);
+    if (BARE.has(key) && !plainPath(value)) return true;
+    try {
+      return splitTemplate(value).some((part) => 'expression' in part && !plainPath(part.expression));
+    } catch {
+      return false; // Prose, such as a description, may hold an unclosed ${.
+    }
+  };
+  return needs(['', document]);
+}
+
+/** The value of a bare expression; undefined when a path that it names is absent. */
+export function evaluate(expression: string, scope: Scope): Json | undefined {
+  const value = run(expression, scope);
+  return value instanceof Absent ? undefined : value;
+}
+
+/** The value of a bare expression that must have one. */
+export function demand(expression: string, scope: Scope): Json {
+  const value = run(expression, scope);
+  if (value instanceof Absent) throw new ExpressionError(expression, `${value.path} is absent`);
+  return value;
+}
+
+/** The verdict of a rule. Anything but true or false throws, so that the caller can fail closed. */
+export function holds(expression: string, scope: Scope): boolean {
+  const value = demand(expression, scope);
+  if (typeof value === 'boolean') return value;
+  throw new ExpressionError(expression, `it gives ${clip(stringifyJson(value), 60)}, not true or false`);
+}
+
+/** Fills a template of any shape. A string that is one `${…}` keeps its type, and is left out when absent. */
+export function render(template: Json, scope: Scope): Json | undefined {
+  if (typeof template === 'string') {
+    if (!template.includes('${')) return template;
+    const parts = partsOf(template);
+    const first = parts[0] as Part;
+    return parts.length === 1 && 'expression' in first
+      ? evaluate(first.expression, scope)
+      : renderText(template, scope);
+  }
+  if (typeof template !== 'object' || template === null) return template;
+  if (Array.isArray(template)) return template.map((item) => render(item, scope)).filter((item) => item !== undefined);
+  const result: JsonObject = {};
+  for (const key of Object.keys(template)) {
+    const value = render(template[key] as Json, scope);
+    if (value !== undefined) setOwn(result, key, value);
+  }
+  return result;
+}
+
+/** Fills a template as text, passing each inserted value through `encode`. */
+export function renderText(template: string, scope: Scope, encode?: (text: string) => string): string {
+  if (!template.includes('${')) return template;
+  let result = '';
+  for (const part of partsOf(template)) {
+    if ('text' in part) result += part.text;
+    else result += encode ? encode(textOf(demand(part.expression, scope))) : textOf(demand(part.expression, scope));
+  }
+  return result;
+}
+
+/** A value as it reads inside text: a string as it is, anything else as JSON. */
+export function textOf(value: Json): string {
+  return typeof value === 'string' ? value : typeof value === 'bigint' ? `${value}` : stringifyJson(value);
+}
+
+/** `splitTemplate`, cached. */
+export function partsOf(template: string): readonly Part[] {
+  let parts = templates.get(template);
+  if (!parts) {
+    parts = splitTemplate(template);
+    templates.set(template, parts);
+  }
+  return parts;
+}
+
+function run(expression: string, scope: Scope): Json | Absent {
+  let program = programs.get(expression);
+  if (!program) {
+    program = compile(expression);
+    programs.set(expression, program);
+  }
+  const value = program(scope);
+  if (typeof value === 'number' && !Number.isFinite(value))
+    throw new ExpressionError(expression, 'the number is too large');
+  return value;
+}
+
+function compile(expression: string): Program {
+  const path = plainPath(expression);
+  if (path) {
+    const absent = new Absent(showPath(path));
+    return (scope) => {
+      const value = readPath(scope, path);
+      return value === undefined ? absent : value;
+    };
+  }
+  if (!compileCel) throw new Error(`prepareExpressions() must finish before \`${expression}\` is evaluated.`);
+  return compileCel(expression);
+}
