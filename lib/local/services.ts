@@ -1,0 +1,47 @@
+import { randomBytes } from 'node:crypto';
+import { ENV } from '../aws/settings.ts';
+import { isolateFromAws } from './isolate.ts';
+import type { Listening } from './listen.ts';
+import { type Provisioned, provision } from './provision.ts';
+import { startSecretsManager } from './secrets-manager.ts';
+
+export type Services = Provisioned & { stop(): Promise<void> };
+
+export type ServiceOptions = {
+  stack: string;
+  startDynamoDb(accessKeyId: string): Promise<Listening>;
+  secretsFile?: string;
+  adminKey?: string;
+};
+
+/** Starts the embedded DynamoDB, SQS and Secrets Manager, with everything in them that the functions need. */
+export async function startEmbedded(options: ServiceOptions): Promise<Services> {
+  isolateFromAws();
+  const accessKeyId = randomBytes(16).toString('hex');
+  const started: Listening[] = [];
+  const stop = async (): Promise<void> => {
+    for (const service of started.splice(0).reverse()) await service.stop();
+  };
+  const start = async (starting: Promise<Listening>): Promise<string> => {
+    const service = await starting;
+    started.push(service);
+    return service.url;
+  };
+
+  try {
+    // DynamoDB is first up and last down, because its lock guards the whole data folder. fauxqs loads meanwhile.
+    const [dynamodb, { startSqs }] = await Promise.all([start(options.startDynamoDb(accessKeyId)), import('./sqs.ts')]);
+    const access = {
+      AWS_ACCESS_KEY_ID: accessKeyId,
+      AWS_SECRET_ACCESS_KEY: 'unused',
+      AWS_ENDPOINT_URL_DYNAMODB: dynamodb,
+      AWS_ENDPOINT_URL_SQS: await start(startSqs(accessKeyId)),
+      AWS_ENDPOINT_URL_SECRETS_MANAGER: await start(startSecretsManager(accessKeyId, options.secretsFile)),
+      [ENV.blockedPorts]: started.map(({ port }) => port).join(','),
+    };
+    return { ...(await provision(access, options.stack, options.adminKey)), stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}

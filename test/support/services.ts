@@ -1,0 +1,25 @@
+import { randomBytes } from 'node:crypto';
+import { ENV } from '../../lib/aws/settings.ts';
+import { startDynamoDb } from '../../lib/local/dynamodb.ts';
+import { isolateFromAws } from '../../lib/local/isolate.ts';
+import { provision } from '../../lib/local/provision.ts';
+import { type Services, startEmbedded } from '../../lib/local/services.ts';
+
+/**
+ * Tables, queue and secrets under a name of their own: embedded and in memory, or at REACH_TEST_ENDPOINT (moto,
+ * LocalStack), where they stay until that server ends.
+ */
+export async function startServices(): Promise<Services> {
+  const stack = `test-${randomBytes(6).toString('hex')}`;
+  const endpoint = process.env.REACH_TEST_ENDPOINT;
+  if (!endpoint) return startEmbedded({ stack, startDynamoDb });
+
+  isolateFromAws();
+  const access = {
+    AWS_ENDPOINT_URL: endpoint,
+    AWS_ACCESS_KEY_ID: 'test',
+    AWS_SECRET_ACCESS_KEY: 'test',
+    [ENV.blockedPorts]: new URL(endpoint).port,
+  };
+  return { ...(await provision(access, stack)), stop: async () => {} };
+}
