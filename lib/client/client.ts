@@ -25,8 +25,6 @@ export type OutputPage = {
 type InNamespace = { namespace?: string };
 type Comment = z.input<typeof decisionSchema>;
 type Pause = z.input<typeof pauseSchema>;
-type KeyPage = { keys: admin.KeyView[]; next_cursor?: string };
-type PauseChange = { pause: admin.PauseView; pauses: admin.PauseView[] };
 
 /**
  * One method for each route. `reach` and the decisions give the reply whatever its status, refusals included.
@@ -83,7 +81,7 @@ export function createClient(options: ClientOptions) {
       const keys: admin.KeyView[] = [];
       let cursor: string | undefined;
       do {
-        const page = await data<KeyPage>('GET', '/v1/admin/keys', { query: { cursor } });
+        const page = await data<admin.KeyPage>('GET', '/v1/admin/keys', { query: { cursor } });
         keys.push(...page.keys);
         cursor = page.next_cursor;
       } while (cursor);
@@ -97,8 +95,8 @@ export function createClient(options: ClientOptions) {
     listSecrets: (query: InNamespace = {}) =>
       data<{ secrets: admin.SecretView[] }>('GET', '/v1/admin/secrets', { query }),
 
-    pause: (body: Pause) => data<PauseChange>('POST', '/v1/admin/pause', { body }),
-    resume: (body: Pause) => data<PauseChange>('POST', '/v1/admin/resume', { body }),
+    pause: (body: Pause) => data<admin.PauseChange>('POST', '/v1/admin/pause', { body }),
+    resume: (body: Pause) => data<admin.PauseChange>('POST', '/v1/admin/resume', { body }),
     listPauses: (query: InNamespace = {}) => data<{ pauses: admin.PauseView[] }>('GET', '/v1/admin/pauses', { query }),
   };
 }

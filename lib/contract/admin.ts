@@ -109,9 +109,14 @@ export type Publication = Omit<RevisionView, 'by' | 'at'> & {
 
 export type KeyView = Principal & { created_by: string; created_at: string };
 
+export type KeyPage = { keys: KeyView[]; next_cursor?: string };
+
 export type SecretView = { name: string; namespace: string; origins: string[]; set_by: string; set_at: string };
 
 export type PauseTarget = { ability: string } | { system: string } | { writes: true };
 
 /** Without a namespace, a pause of writes covers them all. */
 export type PauseView = PauseTarget & { namespace?: string; reason?: string; by: string; at: string };
+
+/** The pause that was made or lifted, and those that hold now. */
+export type PauseChange = { pause: PauseView; pauses: PauseView[] };

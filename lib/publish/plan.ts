@@ -30,16 +30,18 @@ export function merge<T extends Versioned>(current: T[], updates: T[], removals:
 }
 
 /** `room` is how many abilities the other namespaces leave to this one. */
+export function excessOfAbilities(abilities: number, room: number): string | undefined {
+  const total = LIMITS.abilities - room + abilities;
+  return abilities > room
+    ? `The deployment would hold ${total} abilities; the limit is ${LIMITS.abilities}.`
+    : undefined;
+}
+
 export function excessOf(outlines: { kind: string }[], room: number): string | undefined {
-  const abilities = outlines.filter(({ kind }) => kind === 'ability').length;
-  const systems = outlines.length - abilities;
-  if (abilities > room) {
-    const total = LIMITS.abilities - room + abilities;
-    return `The deployment would hold ${total} abilities; the limit is ${LIMITS.abilities}.`;
-  }
+  const systems = outlines.filter(({ kind }) => kind === 'system').length;
   return systems > ADMIN_LIMITS.systemsPerNamespace
     ? `The namespace would hold ${systems} systems; the limit is ${ADMIN_LIMITS.systemsPerNamespace}.`
-    : undefined;
+    : excessOfAbilities(outlines.length - systems, room);
 }
 
 export function clashProblem({ ability_id, namespace }: Clash): KeyedProblem {

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { cached, FRESH_MS } from '../aws/cache.ts';
 import type { Secrets } from '../aws/secrets.ts';
 import type { Item, Key, Table } from '../aws/table.ts';
-import type { KeyView } from '../contract/admin.ts';
+import type { KeyPage, KeyView } from '../contract/admin.ts';
 import { DEFAULT_CALLS_PER_MINUTE, DEFAULT_NAMESPACE, DEFAULT_TENANT } from '../contract/defaults.ts';
 import type { Principal } from '../contract/principal.ts';
 
@@ -108,16 +108,17 @@ export function openPrincipals(table: Table, secrets: Secrets, adminKeySecret: s
       return undefined;
     },
 
-    /** Live keys by name. A page may be short or empty and still have a cursor. */
-    async list(cursor?: string): Promise<{ keys: KeyView[]; next_cursor?: string }> {
-      const items = await table.query({
-        where: '#pk = :pk',
-        values: { pk: 'principals' },
-        limit: KEYS_PER_PAGE,
-        after: cursor === undefined ? undefined : nameKey(cursor),
-      });
-      const keys = items.filter((item) => item.hash).map(viewOf);
-      return { keys, next_cursor: items[KEYS_PER_PAGE - 1]?.sk as string | undefined };
+    /** A page of the live keys that are `visible`, by name. The cursor is one of them, so it gives no other away. */
+    async list(visible: (key: Principal) => boolean, cursor?: string): Promise<KeyPage> {
+      const keys: KeyView[] = [];
+      let after = cursor;
+      do {
+        const query = { where: '#pk = :pk', values: { pk: 'principals' }, limit: KEYS_PER_PAGE };
+        const items = await table.query({ ...query, after: after === undefined ? undefined : nameKey(after) });
+        keys.push(...items.flatMap((item) => (item.hash ? viewOf(item) : [])).filter(visible));
+        after = items[KEYS_PER_PAGE - 1]?.sk as string | undefined;
+      } while (after !== undefined && keys.length === 0);
+      return { keys, next_cursor: after && keys.at(-1)?.name };
     },
 
     /** False when no live key has this name, or `allowed` says no to it. */

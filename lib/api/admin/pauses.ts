@@ -1,0 +1,94 @@
+import type * as z from 'zod';
+import { ADMIN_LIMITS, namespaceQuerySchema, type PauseChange, type PauseView } from '../../contract/admin.ts';
+import { pauseSchema } from '../../contract/pause.ts';
+import { Refusal } from '../../contract/refusal.ts';
+import { nearest } from '../../contract/text.ts';
+import { readSystems } from '../../publish/browse.ts';
+import { readEntries } from '../../publish/entries.ts';
+import { readHead, standingOf } from '../../registry/head.ts';
+import { describeTarget } from '../../registry/pauses.ts';
+import { type AdminCall, type AdminRoutes, inNamespace } from './route.ts';
+
+type Body = z.output<typeof pauseSchema>;
+
+export const pauseRoutes: AdminRoutes = {
+  'POST /v1/admin/pause': inNamespace(pauseSchema, pause),
+  'POST /v1/admin/resume': inNamespace(pauseSchema, resume),
+  'GET /v1/admin/pauses': inNamespace(namespaceQuerySchema, async (call, _, query) => ({
+    pauses: await call.registry.pauses.list(scopeOf(call, query)),
+  })),
+};
+
+/** The namespace that a request is confined to; none when the first admin names none. */
+function scopeOf({ principal }: AdminCall, { namespace }: { namespace?: string }): string | undefined {
+  return namespace ?? (principal.root ? undefined : principal.namespace);
+}
+
+async function pause(call: AdminCall, namespace: string, body: Body): Promise<PauseChange | Refusal> {
+  const { pauses } = call.registry;
+  const home = await findHome(call, namespace, body);
+  if (home instanceof Refusal) return home;
+  const others = (await pauses.list(home)).filter(
+    (other) => other.namespace === home && describeTarget(other) !== describeTarget(body),
+  );
+  if (others.length >= ADMIN_LIMITS.pausesPerNamespace && !('writes' in body)) {
+    const summary = `A namespace holds at most ${ADMIN_LIMITS.pausesPerNamespace} pauses.`;
+    return new Refusal('too_large', summary, 'Pause all writes, or resume some abilities and pause their system.');
+  }
+  const made = { ...body, namespace: home, by: call.principal.name, at: new Date().toISOString() };
+  await pauses.pause(made);
+  call.record('pause', { what: describeTarget(body), namespace: home, reason: body.reason });
+  return { pause: made, pauses: await pauses.list(scopeOf(call, body)) };
+}
+
+/** The namespace of what is to be paused. A misspelt name must not look like a stop that holds. */
+async function findHome(call: AdminCall, namespace: string, body: Body): Promise<string | undefined | Refusal> {
+  const { table, blobs } = call.registry;
+  const scope = scopeOf(call, body);
+  if ('system' in body) {
+    const ids = (await readSystems(call.registry, namespace)).map(({ id }) => id);
+    return ids.includes(body.system) ? namespace : refuseMissing('system', body.system, ids, namespace);
+  }
+  const head = await readHead(table);
+  if ('writes' in body) {
+    if (scope === undefined || scope === call.principal.namespace || standingOf(head, scope)) return scope;
+    const names = head.namespaces.map((standing) => standing.namespace);
+    return refuseMissing('namespace', scope, names);
+  }
+  const entries = (await readEntries(blobs, head)).filter((entry) => scope === undefined || entry.namespace === scope);
+  const ids = entries.map(({ ability_id }) => ability_id);
+  return entries[ids.indexOf(body.ability)]?.namespace ?? refuseMissing('ability', body.ability, ids, scope);
+}
+
+function refuseMissing(kind: string, name: string, names: string[], namespace?: string): Refusal {
+  const near_matches = nearest(name, names, 3);
+  const summary = `There is no ${kind} ${name}${namespace ? ` in the namespace ${namespace}` : ''}. Nothing was paused.`;
+  const next = near_matches.length > 0 ? `Did you mean ${near_matches.join(' or ')}?` : 'Check the name and namespace.';
+  return new Refusal(kind === 'ability' ? 'unknown_ability' : 'not_found', summary, next, { near_matches });
+}
+
+/** Looks among the pauses and not in the catalog, which may have dropped what they name. */
+async function resume(call: AdminCall, namespace: string, body: Body): Promise<PauseChange | Refusal> {
+  const { pauses } = call.registry;
+  const scope = scopeOf(call, body);
+  const what = describeTarget(body);
+  const held = await pauses.list(scope);
+  const home = 'system' in body ? namespace : scope;
+  const lifted = held.filter(
+    (other) => describeTarget(other) === what && ('ability' in body || other.namespace === home),
+  );
+  if (!lifted[0]) return refuseResume(what, home, held);
+  await Promise.all(lifted.map(pauses.resume));
+  call.record('resume', { what, namespace: lifted[0].namespace, reason: body.reason });
+  return { pause: lifted[0], pauses: await pauses.list(scope) };
+}
+
+function refuseResume(what: string, home: string | undefined, held: PauseView[]): Refusal {
+  if (what === describeTarget({ writes: true }) && held.some((other) => other.namespace === undefined)) {
+    const next = 'The first admin must resume them, naming no namespace.';
+    return new Refusal('forbidden', 'Writes are paused in every namespace.', next);
+  }
+  const shown = held.slice(0, 10).map((other) => `${describeTarget(other)} in ${other.namespace ?? 'every namespace'}`);
+  const next = shown.length > 0 ? `Paused now: ${shown.join(', ')}.` : 'Nothing is paused.';
+  return new Refusal('not_found', `There is no pause of ${what}${home ? ` in the namespace ${home}` : ''}.`, next);
+}

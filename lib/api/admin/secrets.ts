@@ -1,0 +1,33 @@
+import * as z from 'zod';
+import { namespaceQuerySchema, secretSchema } from '../../contract/admin.ts';
+import { name } from '../../contract/fields.ts';
+import { Refusal } from '../../contract/refusal.ts';
+import { listSecrets, setSecret } from '../../publish/secrets.ts';
+import { conform } from '../input.ts';
+import { type AdminRoutes, inNamespace } from './route.ts';
+
+const pathSchema = z.object({ name });
+
+const set = inNamespace(secretSchema, async ({ registry, principal, path, record }, namespace, { value, origins }) => {
+  const named = conform(pathSchema, path);
+  if (named instanceof Refusal) return named;
+  const secret = await setSecret(registry, { ...named, namespace, origins, set_by: principal.name }, value);
+  if (!(secret instanceof Refusal)) record('secret_set', { ...named, namespace, origins: secret.origins });
+  return secret;
+});
+
+export const secretRoutes: AdminRoutes = {
+  'PUT /v1/admin/secrets/{name}': {
+    roles: set.roles,
+    async run(call) {
+      const result = await set.run(call);
+      // The JSON parser's own message quotes the body, which here is the value.
+      if (!(result instanceof Refusal && result.summary.includes('not valid JSON'))) return result;
+      return new Refusal('malformed_request', 'The request is not valid JSON.', 'Send {"value": "…"}.');
+    },
+  },
+
+  'GET /v1/admin/secrets': inNamespace(namespaceQuerySchema, async ({ registry }, namespace) => ({
+    secrets: await listSecrets(registry, namespace),
+  })),
+};

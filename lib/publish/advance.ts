@@ -1,0 +1,57 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ADMIN_LIMITS } from '../contract/admin.ts';
+import { type Refusal, refuseFor } from '../contract/refusal.ts';
+import type { Entry } from '../registry/catalog.ts';
+import { type Head, moveHead, readHead, standingOf } from '../registry/head.ts';
+import { writePages } from '../registry/pages.ts';
+import type { Registry } from '../registry/registry.ts';
+import type { Revision } from '../registry/revisions.ts';
+import { clashesWith, entriesOutside, roomFor } from './entries.ts';
+import { clashProblem, excessOfAbilities } from './plan.ts';
+import { refuseCatalog, refuseExcess, refuseStale } from './refusals.ts';
+
+// Well inside the function's own time.
+const PATIENCE_MS = 12_000;
+
+/** Puts a revision in force with one write, checking it afresh against other namespaces whenever they move first. */
+export async function advance(
+  { table, blobs, revisions }: Registry,
+  from: Head,
+  namespace: string,
+  next: Revision,
+  entries: Entry[],
+): Promise<Refusal | undefined> {
+  const id = await blobs.write('revision', next);
+  const standing = { namespace, revision: next.revision, id, abilities: entries.length };
+  const abilityIds = entries.map(({ ability_id }) => ability_id);
+  await revisions.fileCurrent(from, namespace);
+
+  const giveUpAt = Date.now() + PATIENCE_MS;
+  for (let head = from, attempt = 1; Date.now() < giveUpAt; attempt++) {
+    const found = standingOf(head, namespace)?.revision ?? 0;
+    if (found !== next.revision - 1) return refuseStale(namespace, next.revision - 1, found);
+    const namespaces = [...head.namespaces.filter((other) => other.namespace !== namespace), standing];
+    const excess = excessOfAbilities(entries.length, roomFor(head, namespace)) ?? excessOfNamespaces(namespaces.length);
+    if (excess) return refuseExcess(excess);
+    const others = await entriesOutside(blobs, head, namespace);
+    const clashes = clashesWith(others, abilityIds);
+    if (clashes.length > 0) return refuseCatalog(clashes.map(clashProblem));
+
+    const index = await writePages(blobs, 'index', [...others, ...entries], (entry) => entry.ability_id);
+    const moved = await moveHead(table, head, { namespaces, index }).catch((error: Error) => error);
+    if (moved === true) return undefined;
+
+    // A failed condition or an error may both be the echo of a write that was stored.
+    await sleep(Math.random() * 20 * Math.min(attempt, 10));
+    head = await readHead(table);
+    if ((await revisions.get(head, namespace, next.revision))?.token === next.token) return undefined;
+    if (moved !== false) throw moved;
+  }
+  return refuseFor(1000, 'conflict', 'Other namespaces kept publishing first. Nothing was changed.');
+}
+
+function excessOfNamespaces(count: number): string | undefined {
+  return count > ADMIN_LIMITS.namespaces
+    ? `A deployment holds at most ${ADMIN_LIMITS.namespaces} namespaces.`
+    : undefined;
+}

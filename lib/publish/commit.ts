@@ -1,0 +1,91 @@
+import { randomUUID } from 'node:crypto';
+import { checkLinks } from '../catalog/links.ts';
+import type { Outline } from '../catalog/outline.ts';
+import type { Publication } from '../contract/admin.ts';
+import { Refusal } from '../contract/refusal.ts';
+import { MissingBlobError } from '../registry/blobs.ts';
+import { type Head, readHead } from '../registry/head.ts';
+import { writePages } from '../registry/pages.ts';
+import type { Registry } from '../registry/registry.ts';
+import type { Revision } from '../registry/revisions.ts';
+import { advance } from './advance.ts';
+import { entriesOf, roomFor } from './entries.ts';
+import { compare, excessOf, merge } from './plan.ts';
+import { refuseCatalog, refuseExcess, refuseRevision, refuseStale } from './refusals.ts';
+import { secretWarnings } from './secret-uses.ts';
+import { bindFirstUses } from './secrets.ts';
+
+type Author = { namespace: string; by: string };
+type State = { head: Head; current: Revision; outlines: Outline[] };
+
+/** Applies uploaded batches and removals to the revision `base`, all or nothing. */
+export async function commit(
+  registry: Registry,
+  author: Author,
+  { base, batches, removals }: { base: number; batches: string[]; removals: string[] },
+): Promise<Publication | Refusal> {
+  const state = await readState(registry, author.namespace);
+  if (state.current.revision !== base) return refuseStale(author.namespace, base, state.current.revision);
+  const uploaded = await registry.blobs.readMany<Outline[]>(`batch:${author.namespace}`, batches).catch((error) => {
+    if (!(error instanceof MissingBlobError)) throw error;
+    return new Refusal('not_found', error.message, 'Upload the batch to this namespace first.');
+  });
+  if (uploaded instanceof Refusal) return uploaded;
+  return publish(registry, author, state, merge(state.outlines, uploaded.flat(), removals), { before: base });
+}
+
+/** Makes a new revision with an earlier one's content. It inherits that one's way back, so repeating goes further. */
+export async function rollback(registry: Registry, author: Author, to?: number): Promise<Publication | Refusal> {
+  const { namespace } = author;
+  const state = await readState(registry, namespace);
+  if (to === undefined && state.current.before === 0) {
+    const summary = `The namespace ${namespace} has no earlier catalog to roll back to.`;
+    return new Refusal('conflict', summary, 'To empty it, roll back to revision 0.');
+  }
+  const target = await registry.revisions.get(state.head, namespace, to ?? state.current.before);
+  if (!target) return refuseRevision(namespace, to);
+  const outlines = await registry.revisions.outlines(target);
+  return publish(registry, author, state, outlines, { before: target.before, restores: target.revision });
+}
+
+async function readState({ table, revisions }: Registry, namespace: string): Promise<State> {
+  const head = await readHead(table);
+  const current = await revisions.current(head, namespace);
+  return { head, current, outlines: await revisions.outlines(current) };
+}
+
+async function publish(
+  registry: Registry,
+  { namespace, by }: Author,
+  state: State,
+  outlines: Outline[],
+  lineage: Pick<Revision, 'before' | 'restores'>,
+): Promise<Publication | Refusal> {
+  const excess = excessOf(outlines, roomFor(state.head, namespace));
+  if (excess) return refuseExcess(excess);
+  const problems = checkLinks(outlines);
+  if (problems.length > 0) return refuseCatalog(problems);
+
+  const entries = entriesOf(namespace, outlines);
+  const { added, changed, removed } = compare(state.outlines, outlines);
+  const published = added.length + changed.length + removed.length > 0;
+  const view = {
+    revision: state.current.revision + (published ? 1 : 0),
+    abilities: entries.length,
+    systems: outlines.length - entries.length,
+    added: added.length,
+    changed: changed.length,
+    removed: removed.length,
+    restores: lineage.restores,
+  };
+  if (published) {
+    // If the last publish was cut short before it bound its secrets, this one must not count as their first use.
+    await bindFirstUses(registry, namespace, state.outlines);
+    const pages = await writePages(registry.blobs, 'outlines', outlines, ({ key }) => key);
+    const next = { ...view, ...lineage, by, at: new Date().toISOString(), pages, token: randomUUID() };
+    const refusal = await advance(registry, state.head, namespace, next, entries);
+    if (refusal) return refusal;
+  }
+  const secrets = await bindFirstUses(registry, namespace, outlines);
+  return { namespace, published, ...view, warnings: secretWarnings(namespace, outlines, secrets) };
+}

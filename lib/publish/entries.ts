@@ -1,0 +1,40 @@
+import type { Outline } from '../catalog/outline.ts';
+import type { Clash } from '../contract/admin.ts';
+import { LIMITS } from '../contract/limits.ts';
+import type { Blobs } from '../registry/blobs.ts';
+import type { Entry } from '../registry/catalog.ts';
+import type { Head } from '../registry/head.ts';
+import { readPages } from '../registry/pages.ts';
+
+/** A namespace's lines of the index. Its links must have been checked. */
+export function entriesOf(namespace: string, outlines: Outline[]): Entry[] {
+  const versions = new Map(outlines.map(({ key, version }) => [key, version]));
+  return outlines.flatMap((outline) => {
+    if (outline.kind !== 'ability') return [];
+    const { id, version, system, effect, permission, scenes } = outline;
+    const system_version = versions.get(`system:${system}`) as string;
+    return { ability_id: id, namespace, version, system, system_version, effect, permission, scenes };
+  });
+}
+
+export function readEntries(blobs: Blobs, head: Head): Promise<Entry[]> {
+  return readPages<Entry>(blobs, 'index', head.index);
+}
+
+export async function entriesOutside(blobs: Blobs, head: Head, namespace: string): Promise<Entry[]> {
+  if (roomFor(head, namespace) === LIMITS.abilities) return [];
+  return (await readEntries(blobs, head)).filter((entry) => entry.namespace !== namespace);
+}
+
+export function clashesWith(others: Entry[], abilityIds: string[]): Clash[] {
+  const wanted = new Set(abilityIds);
+  return others
+    .filter(({ ability_id }) => wanted.has(ability_id))
+    .map(({ ability_id, namespace }) => ({ ability_id, namespace }));
+}
+
+/** How many abilities the other namespaces leave to this one. */
+export function roomFor(head: Head, namespace: string): number {
+  const others = head.namespaces.filter((standing) => standing.namespace !== namespace);
+  return others.reduce((room, { abilities }) => room - abilities, LIMITS.abilities as number);
+}

@@ -1,0 +1,25 @@
+import pMap from 'p-map';
+import { checkDocument } from '../catalog/document.ts';
+import { type Outline, outlineOf } from '../catalog/outline.ts';
+import type { Json } from '../contract/json.ts';
+import type { Refusal } from '../contract/refusal.ts';
+import type { Registry } from '../registry/registry.ts';
+import type { KeyedProblem } from './plan.ts';
+import { refuseCatalog } from './refusals.ts';
+
+/** Checks documents and stores them, in force nowhere. Gives the id under which a commit can name them all. */
+export async function uploadBatch({ blobs }: Registry, namespace: string, values: Json[]): Promise<string | Refusal> {
+  const checked: { document: object; outline: Outline }[] = [];
+  const faults: KeyedProblem[][] = [];
+  for (const [at, value] of values.entries()) {
+    const { document, problems } = await checkDocument(value);
+    if (document && problems.length === 0) checked.push({ document, outline: outlineOf(document) });
+    else faults.push(problems.map((problem) => ({ ...problem, document: problem.document ?? `document ${at + 1}` })));
+  }
+  if (faults.length > 0) return refuseCatalog(faults.flat());
+  await pMap(checked, ({ document, outline }) => blobs.write('document', document, outline.version), {
+    concurrency: 16,
+  });
+  const outlines = checked.map(({ outline }) => outline);
+  return blobs.write(`batch:${namespace}`, outlines);
+}

@@ -1,0 +1,24 @@
+import type { Secrets } from '../aws/secrets.ts';
+import type { Table } from '../aws/table.ts';
+import { openBindings } from './bindings.ts';
+import { openBlobs } from './blobs.ts';
+import { openCredentials } from './credentials.ts';
+import { openPauses } from './pauses.ts';
+import { openPrincipals } from './principals.ts';
+import { openRevisions } from './revisions.ts';
+
+export type Registry = ReturnType<typeof openRegistry>;
+
+/** The registry as the admin function uses it. It caches only keys, and what can never change. */
+export function openRegistry(table: Table, secrets: Secrets, names: { secretPrefix: string; adminKeySecret: string }) {
+  const blobs = openBlobs(table);
+  return {
+    table,
+    blobs,
+    revisions: openRevisions(table, blobs),
+    bindings: openBindings(table),
+    credentials: openCredentials(table, secrets, names.secretPrefix),
+    principals: openPrincipals(table, secrets, names.adminKeySecret),
+    pauses: openPauses(table),
+  };
+}
