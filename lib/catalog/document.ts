@@ -1,0 +1,93 @@
+import { type Ability, abilitySchema } from '../contract/ability.ts';
+import { isObject, type Json, type JsonObject, nestsDeeperThan, stringifyJson } from '../contract/json.ts';
+import { LIMITS } from '../contract/limits.ts';
+import { type System, systemSchema } from '../contract/system.ts';
+import { nearest } from '../contract/text.ts';
+import { checkNames, type Declared } from './names.ts';
+import { outputKeysOf } from './outline.ts';
+import { lintParams } from './params/lint.ts';
+import { declaredParams } from './params/schema.ts';
+import { formatPath, type Problem, problemAt } from './problem.ts';
+import { checkAbilityRules, checkSystemRules } from './rules.ts';
+import { checkShape, type Draft, draftOf } from './shape.ts';
+import { evaluatedTexts, type Kind } from './sites.ts';
+import { plannedDocument } from './unsupported.ts';
+
+export type Checked = {
+  /** Only when there are no problems. */
+  document?: Ability | System;
+  /** What is sound in an ability with problems. */
+  draft?: Draft<Ability>;
+  problems: Problem[];
+};
+
+/** What a document is and calls itself, going by a misspelt key if need be. */
+export function identify(value: Json): { kind: Kind; id?: string } | undefined {
+  if (!isObject(value)) return undefined;
+  const named = (kind: Kind, key: string): { kind: Kind; id?: string } => {
+    const id = value[key in value ? key : (nearest(key, Object.keys(value))[0] ?? key)];
+    return { kind, id: typeof id === 'string' ? id : undefined };
+  };
+  if ('ability_id' in value || 'action_template' in value) return named('ability', 'ability_id');
+  return 'system' in value || 'base_url' in value ? named('system', 'system') : undefined;
+}
+
+/** Finds everything that is wrong with one document, short of its links to others. */
+export async function checkDocument(value: Json): Promise<Checked> {
+  const identity = identify(value);
+  if (!identity) {
+    return { problems: [problemAt([], 'is neither an ability (with ability_id) nor a system (with system)')] };
+  }
+  const given = value as JsonObject;
+  const obstacle = beyondLimits(given) ?? plannedDocument(given);
+  const check = identity.kind === 'ability' ? checkAbility : checkSystem;
+  const checked = obstacle ? { problems: [obstacle] } : await check(given);
+  if (checked.problems.length === 0) return checked;
+  const document = identity.id === undefined ? undefined : `${identity.kind} ${identity.id.slice(0, 200)}`;
+  return { draft: checked.draft, problems: checked.problems.map((problem) => ({ document, ...problem })) };
+}
+
+function beyondLimits(value: JsonObject): Problem | undefined {
+  if (nestsDeeperThan(value, LIMITS.nesting)) return problemAt([], `is nested more than ${LIMITS.nesting} levels deep`);
+  const bytes = Buffer.byteLength(stringifyJson(value));
+  if (bytes > LIMITS.documentBytes) return problemAt([], `has ${bytes} bytes; the limit is ${LIMITS.documentBytes}`);
+  return undefined;
+}
+
+async function checkSystem(value: JsonObject): Promise<Checked> {
+  const { parsed, problems } = checkShape(systemSchema, value);
+  const draft = parsed ?? draftOf<System>(value, problems);
+  const names = evaluatedTexts('system', draft).flatMap((text) => checkNames(text, {}));
+  return { document: parsed, problems: [...problems, ...checkSystemRules(draft), ...names] };
+}
+
+async function checkAbility(value: JsonObject): Promise<Checked> {
+  const { parsed, problems } = checkShape(abilitySchema, value);
+  const draft = (parsed as Draft<Ability> | undefined) ?? draftOf<Ability>(value, problems);
+  const sound = parsed ?? withSoundInputs(draft, problems);
+  const lint = (await lintParams(sound)).map(({ path, message }) => ({
+    path,
+    message: `${formatPath(path)}: ${message}`,
+  }));
+  const declared: Declared = {
+    params: parsed ? declaredParams(parsed) : paramsOfDraft(draft, problems),
+    output: outputKeysOf(draft.output),
+    polls: 'poll' in draft,
+  };
+  const names = evaluatedTexts('ability', draft).flatMap((text) => checkNames(text, declared));
+  const all = [...problems, ...lint, ...checkAbilityRules(draft), ...names];
+  return all.length === 0 ? { document: parsed, problems: all } : { draft, problems: all };
+}
+
+function withSoundInputs(draft: Draft<Ability>, problems: Problem[]): Ability {
+  const bad = new Set(problems.filter(({ path }) => path[0] === 'input').map(({ path }) => path[1]));
+  const input = draft.input && Object.fromEntries(Object.entries(draft.input).filter(([name]) => !bad.has(name)));
+  return { ...draft, input } as Ability;
+}
+
+/** Unknown when the declaration itself may be what is wrong, or every use of a param would be reported too. */
+function paramsOfDraft(draft: Draft<Ability>, problems: Problem[]): Declared['params'] {
+  if (draft.input) return { names: Object.keys(draft.input), open: false };
+  const mayBeMisplaced = problems.some(({ path }) => path.length === 1 && String(path[0]) in draft);
+  return draft.input_schema || !mayBeMisplaced ? declaredParams(draft as Ability) : undefined;
+}

@@ -1,0 +1,110 @@
+import { LIMITS } from '../contract/limits.ts';
+import { checkChains } from './chains.ts';
+import type { AbilityOutline, Outline, SystemOutline } from './outline.ts';
+import { type Problem, problemAt, suggest } from './problem.ts';
+import { idPathOf, type Reference } from './references.ts';
+import type { Kind } from './sites.ts';
+
+/** `missing` is the key of a document that was looked for in vain. */
+export type LinkProblem = Problem & { key: string; missing?: string };
+
+/** The links of an ability, as far as they can be told when it has problems of its own. */
+export type Linked = Pick<AbilityOutline, 'key' | 'id' | 'references'> & Partial<AbilityOutline>;
+
+/** Each suggestion compares every id, so only this many are made. */
+const SUGGESTIONS = 50;
+
+/**
+ * Checks the documents of one whole namespace against each other. Nothing is said about links to the `broken` keys;
+ * `drafts` are broken abilities whose own links can still be checked.
+ */
+export function checkLinks(outlines: Outline[], broken: string[] = [], drafts: Linked[] = []): LinkProblem[] {
+  const abilities = new Map<string, AbilityOutline>();
+  const systems = new Map<string, SystemOutline>();
+  for (const outline of outlines) {
+    if (outline.kind === 'ability') abilities.set(outline.id, outline);
+    else systems.set(outline.id, outline);
+  }
+  const excused = new Set(broken);
+  let suggestions = SUGGESTIONS;
+  const absent = (kind: Kind, id: string, path: Problem['path']): (Problem & { missing: string })[] => {
+    const missing = `${kind}:${id}`;
+    if (excused.has(missing)) return [];
+    const hint = suggestions-- > 0 ? suggest(id, [...(kind === 'ability' ? abilities : systems).keys()]) : '';
+    return [{ ...problemAt(path, `names the ${kind} ${id}, which is not in the catalog${hint}`), missing }];
+  };
+
+  const chains = checkChains(abilities, systems);
+  const problems = [...abilities.values(), ...drafts].flatMap((ability: Linked) => {
+    const { system, references, key, id } = ability;
+    return [
+      ...(system === undefined || systems.has(system) ? [] : absent('system', system, ['action_template', 'system'])),
+      ...references.flatMap((reference) => {
+        const target = abilities.get(reference.id);
+        return target ? checkUse(ability, reference, target) : absent('ability', reference.id, idPathOf(reference));
+      }),
+      ...(chains.get(ability as AbilityOutline) ?? []),
+    ].map((problem): LinkProblem => ({ ...problem, key, document: `ability ${id}` }));
+  });
+  const surplus = [...abilities.values()][LIMITS.abilities];
+  if (surplus) {
+    const message = `the catalog has ${abilities.size} abilities; the limit is ${LIMITS.abilities}`;
+    problems.push({ key: surplus.key, path: [], message });
+  }
+  return problems;
+}
+
+function checkUse(ability: Linked, reference: Reference, target: AbilityOutline): Problem[] {
+  const unfit = unfitness(ability, reference, target);
+  if (unfit) return [problemAt(idPathOf(reference), `names ${target.id}, ${unfit}`)];
+  const { output } = target;
+  const unknownFields = (reference.reads ?? []).filter(({ field }) => output && !output.includes(field));
+  return [
+    ...checkGivenParams(ability, reference, target),
+    ...unknownFields.map(({ field, by }) =>
+      problemAt(
+        [...reference.path, by],
+        `uses output.${field}, which ${target.id} does not return${suggest(field, output ?? [], 'output.')}`,
+      ),
+    ),
+  ];
+}
+
+function unfitness(ability: Linked, { role }: Reference, { effect, traits }: AbilityOutline): string | undefined {
+  switch (role) {
+    case 'undo':
+      return effect === 'read' ? 'a read, which cannot undo anything' : undefined;
+    case 'notify':
+      return traits.includes('approval') ? 'which needs approval itself, so nobody would be told' : undefined;
+    case 'fallback':
+      return ability.effect === 'read' && effect === 'write' ? 'but a read cannot fall back to a write' : undefined;
+    default:
+      if (effect === 'write') return 'which is a write; a look-up must be a read';
+      return traits.length > 0 ? `which has ${traits.join(' and ')}; a look-up must be a plain read` : undefined;
+  }
+}
+
+function checkGivenParams(ability: Linked, { path, params }: Reference, target: AbilityOutline): Problem[] {
+  const given = params ?? ability.params?.names;
+  if (!given) return [];
+  const { names, required, filled, open } = target.params;
+  const [has, takes] = [new Set(given), new Set(names)];
+  const lacking = params || !ability.params?.open ? required.filter((name) => !has.has(name)) : [];
+  const unwanted = given.filter((name) => filled.includes(name) || !(open || takes.has(name)));
+  if (!params) {
+    const differences = [...unwanted.map((name) => `takes no ${name}`), ...lacking.map((name) => `requires ${name}`)];
+    const cause = `passes the same params on, but ${target.id} ${differences.join(' and ')}; give it params`;
+    return differences.length > 0 ? [problemAt(path, cause)] : [];
+  }
+  const problems = unwanted.map((name) =>
+    problemAt(
+      [...path, 'params', name],
+      filled.includes(name)
+        ? `cannot be given: ${target.id} fills it in itself`
+        : `is not a param of ${target.id}${suggest(name, names)}`,
+    ),
+  );
+  const unexplained = lacking.filter((name) => !problems.some(({ message }) => message.endsWith(` mean ${name}?`)));
+  if (unexplained.length === 0) return problems;
+  return [...problems, problemAt([...path, 'params'], `lacks ${unexplained.join(', ')}, which ${target.id} requires`)];
+}

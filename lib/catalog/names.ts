@@ -1,0 +1,77 @@
+import { LRUCache } from 'lru-cache';
+import { clip, nearest } from '../contract/text.ts';
+import { inspectExpression } from '../expressions/inspect.ts';
+import { ExpressionError, splitTemplate } from '../expressions/template.ts';
+import { type Problem, problemAt, suggest } from './problem.ts';
+import type { Evaluated, Site } from './sites.ts';
+import { isPlannedName, NOT_YET } from './unsupported.ts';
+
+/** What a document declares for its expressions to name. Where a part is absent, any name may be right. */
+export type Declared = { params?: { names: string[]; open: boolean }; output?: string[]; polls?: boolean };
+
+type Inspection = ReturnType<typeof inspectExpression>;
+
+const ROOTS = ['params', 'caller', 'action', 'response', 'output'];
+const FIELDS = new Map([
+  ['caller', ['name', 'tenant', 'user']],
+  ['action', ['id']],
+  ['response', ['status', 'headers', 'body']],
+]);
+const NOTICE_FIELDS = ['id', 'status', 'ability_id', 'summary', 'intent'];
+
+// The abilities of a large catalog mostly repeat the same few expressions.
+const inspections = new LRUCache<string, Inspection>({ max: 2000, memoMethod: (text) => inspectExpression(text) });
+
+/** The names that a text uses, and what is wrong with its CEL. */
+export function inspectText({ text, site }: Evaluated): Inspection {
+  try {
+    const parts = site.form === 'template' ? splitTemplate(text) : [{ expression: text }];
+    const found = parts.flatMap((part) => ('expression' in part ? [inspections.memo(part.expression)] : []));
+    return { paths: found.flatMap(({ paths }) => paths), problems: found.flatMap(({ problems }) => problems) };
+  } catch (error) {
+    if (!(error instanceof ExpressionError)) throw error;
+    return { paths: [], problems: [error.message] };
+  }
+}
+
+/** Checks an expression or template against the names that exist at its site. */
+export function checkNames(evaluated: Evaluated, declared: Declared): Problem[] {
+  const { text, path, site, isKey } = evaluated;
+  if (isKey) return [problemAt(path, 'has ${…} in a key; only values are filled in')];
+  const { paths, problems } = inspectText(evaluated);
+  if (site.form !== 'template' && problems.length > 0 && text.includes('${')) {
+    const bare = clip(text.replace(/\$\{([^{}]*)\}/g, '$1'), 120);
+    return [problemAt(path, `is an expression already, so it takes no \${…}; write ${bare}`)];
+  }
+  const causes = [
+    ...problems.map((problem) => `is not a valid expression: ${problem}`),
+    ...paths.flatMap((name) => wrongName(name, site, declared) ?? []),
+  ];
+  return [...new Set(causes)].map((cause) => problemAt(path, cause));
+}
+
+function wrongName([root = '', field, inner]: string[], site: Site, declared: Declared): string | undefined {
+  const name = clip(`${root}.${field}`, 120);
+  if (isPlannedName(root) || isPlannedName(name)) return `uses ${isPlannedName(root) ? root : name}, which ${NOT_YET}`;
+  if (!site.roots.includes(root)) {
+    if (ROOTS.includes(root))
+      return `uses ${root}, which is not known at this point; it can use ${site.roots.join(', ')}`;
+    const isParam = site.roots.includes('params') && declared.params?.names.includes(root);
+    return `uses ${clip(root, 80)}, which does not exist${isParam ? `; did you mean params.${root}?` : suggest(root, site.roots)}`;
+  }
+  if (field === undefined) return undefined;
+  if (name === 'response.headers' && inner !== undefined && inner !== inner.toLowerCase()) {
+    return `uses the header ${inner}, but response.headers has lower-case names; write ${inner.toLowerCase()}`;
+  }
+  const known = fieldsOf(root, site, declared);
+  if (!known || known.includes(field)) return undefined;
+  // An open schema admits any name, but one so close to a declared name is a slip.
+  if (root === 'params' && declared.params?.open && nearest(field, known).length === 0) return undefined;
+  return `uses ${name}, which ${root === 'params' ? 'is not a declared param' : 'does not exist'}${suggest(field, known, `${root}.`)}`;
+}
+
+function fieldsOf(root: string, site: Site, { params, output, polls }: Declared): string[] | undefined {
+  if (root === 'params') return params?.names;
+  if (root === 'output') return site.output === 'lookup' || (site.output === 'polled' && polls) ? undefined : output;
+  return root === 'action' && site.notice ? NOTICE_FIELDS : FIELDS.get(root);
+}

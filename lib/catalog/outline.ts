@@ -1,0 +1,91 @@
+import type { Ability, Effect } from '../contract/ability.ts';
+import { backoffMsOf, maxAttemptsOf, permissionOf, timeoutMsOf, urlsOf } from '../contract/defaults.ts';
+import { digest } from '../contract/digest.ts';
+import { canonicalJson, isObject } from '../contract/json.ts';
+import type { System } from '../contract/system.ts';
+import { declaredParams, fromParams } from './params/schema.ts';
+import { type Reference, referencesOf } from './references.ts';
+
+/** The little that cross-checks and the index need of a document, so that publishing never loads whole ones. */
+export type Outline = AbilityOutline | SystemOutline;
+
+type Named = {
+  /** `ability:refund.create` or `system:orders`. */
+  key: string;
+  /** The digest of the whole document. */
+  version: string;
+  id: string;
+};
+
+export type SystemOutline = Named & { kind: 'system'; origins: string[]; secret?: string; fallback_urls: number };
+
+export type AbilityOutline = Named & {
+  kind: 'ability';
+  effect: Effect;
+  permission: string;
+  system: string;
+  scenes?: string[];
+  /** `names` are those that a caller may give; `filled` come from the guard. */
+  params: { names: string[]; required: string[]; filled: string[]; open: boolean };
+  /** The keys of its output, where the catalog fixes them. */
+  output?: string[];
+  /** Which of `delivery: async`, `approval`, `checks`, `poll` and `on_failure` it has. */
+  traits: string[];
+  /** Absent when the caller never waits for the system. */
+  waits?: { attempts: number; timeout_ms: number; backoff_ms: number };
+  references: Reference[];
+};
+
+export function keyOf(document: Ability | System): string {
+  return 'ability_id' in document ? `ability:${document.ability_id}` : `system:${document.system}`;
+}
+
+export function outlineOf(document: Ability | System): Outline {
+  const named = { key: keyOf(document), version: digest(canonicalJson(document)) };
+  if ('ability_id' in document) return { ...named, ...abilityOutlineOf(document) };
+  return {
+    ...named,
+    kind: 'system',
+    id: document.system,
+    origins: [...new Set(urlsOf(document).map((url) => new URL(url).origin))],
+    secret: document.auth?.secret,
+    fallback_urls: document.fallback_urls?.length ?? 0,
+  };
+}
+
+function abilityOutlineOf(ability: Ability): Omit<AbilityOutline, 'key' | 'version'> {
+  const { names, required, open } = declaredParams(ability);
+  const filled = new Set(fromParams(ability).map(([name]) => name));
+  const traits = {
+    'delivery: async': ability.delivery === 'async',
+    approval: ability.approval,
+    checks: ability.checks?.length,
+    poll: ability.poll,
+    on_failure: ability.on_failure?.length,
+  };
+  return {
+    kind: 'ability',
+    id: ability.ability_id,
+    effect: ability.effect,
+    permission: permissionOf(ability),
+    system: ability.action_template.system,
+    scenes: ability.scenes,
+    params: { names: names.filter((name) => !filled.has(name)), required, filled: [...filled], open },
+    output: outputKeysOf(ability.output),
+    traits: Object.entries(traits).flatMap(([trait, has]) => (has ? [trait] : [])),
+    waits: waitsOf(ability),
+    references: referencesOf(ability),
+  };
+}
+
+export function outputKeysOf(output: unknown): string[] | undefined {
+  return isObject(output) ? Object.keys(output) : undefined;
+}
+
+function waitsOf(ability: Ability): AbilityOutline['waits'] {
+  if (ability.delivery === 'async' || ability.approval === true) return undefined;
+  const attempts = maxAttemptsOf(ability) + (ability.on_failure?.filter((step) => step === 'retry').length ?? 0);
+  let backoff = 0;
+  for (let failures = 1; failures < attempts; failures++) backoff += backoffMsOf(ability, failures);
+  return { attempts, timeout_ms: timeoutMsOf(ability), backoff_ms: backoff };
+}

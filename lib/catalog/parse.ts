@@ -1,0 +1,127 @@
+import { parse as parseStrictly } from 'lossless-json';
+import { Composer, type Document, isMap, isScalar, isSeq, type ParsedNode, Parser, type YAMLError } from 'yaml';
+import { type Json, parseJson } from '../contract/json.ts';
+import { LIMITS } from '../contract/limits.ts';
+import { clip } from '../contract/text.ts';
+import type { Path, Place, Problem } from './problem.ts';
+import { type Fault, toJson } from './yaml-value.ts';
+
+/** A YAML document or a JSON file. `locate` gives the nearest written place to a path inside it. */
+export type Parsed = { value: Json; locate(path: Path): Place };
+
+export type ParsedFile = {
+  parsed: Parsed[];
+  problems: Problem[];
+  /** The text of the documents that could not be parsed. */
+  unparsed: string[];
+};
+
+/** Aliases may stand for this many times the size of their file, on top of one document's limit. */
+const ALIAS_GROWTH = 50;
+
+export function parseFile(given: string, file: string): ParsedFile {
+  const text = given.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+  const placeOf = placesIn(text, file);
+  const problemOf = ({ offset, message }: Fault): Problem => ({ ...placeOf(offset), path: [], message });
+  // Syntax trees are many times the size of their text, so they are only kept once a place is asked for.
+  let trees: Document.Parsed[] | undefined;
+  const locator =
+    (index: number) =>
+    (path: Path): Place => {
+      trees ??= [...documentsIn(text)];
+      return placeOf(offsetOf(trees[index]?.contents, path));
+    };
+
+  if (/\.json$/i.test(file) && text.trim()) {
+    const { value, fault } = readJson(text);
+    if (fault) return { parsed: [], problems: [problemOf(fault)], unparsed: [text] };
+    if (value !== undefined) return { parsed: [{ value, locate: locator(0) }], problems: [], unparsed: [] };
+  }
+
+  const result: ParsedFile = { parsed: [], problems: [], unparsed: [] };
+  const allowance = { left: LIMITS.documentBytes + ALIAS_GROWTH * text.length };
+  let index = 0;
+  for (const document of documentsIn(text)) {
+    const faults = syntaxFaults(document, text);
+    const value = faults.length > 0 ? null : toJson(document.contents, allowance, faults);
+    const locate = locator(index++);
+    for (const fault of faults) result.problems.push(problemOf(fault));
+    if (faults.length > 0) result.unparsed.push(text.slice(document.range[0], document.range[2]));
+    else if (value !== null) result.parsed.push({ value, locate });
+  }
+  return result;
+}
+
+function documentsIn(text: string): Iterable<Document.Parsed> {
+  const options = { schema: 'core', intAsBigInt: true, stringKeys: true, uniqueKeys: false, resolveKnownTags: false };
+  return new Composer(options).compose(new Parser().parse(text));
+}
+
+/** Gives neither value nor fault for valid JSON that needs the slower YAML reader, which knows lines and digits. */
+function readJson(text: string): { value?: Json; fault?: Fault } {
+  let trouble: unknown;
+  try {
+    parseStrictly(text);
+    if (!/"version"\s*:\s*\d|\d[eE]\+?\d{3}/.test(text)) return { value: parseJson(text) };
+  } catch (error) {
+    trouble = error;
+  }
+  if (trouble instanceof RangeError) {
+    return { fault: { offset: 0, message: `the file is nested more than ${LIMITS.nesting} levels deep` } };
+  }
+  const [, cause, offset] = /^(?!Duplicate key)(.*) at position (\d+)$/s.exec((trouble as Error)?.message ?? '') ?? [];
+  return cause ? { fault: { offset: Number(offset), message: `this is not valid JSON: ${clip(cause, 200)}` } } : {};
+}
+
+/** The first error, since later ones mostly follow from it, and any other line with a well-known trap. */
+function syntaxFaults({ errors, warnings }: Document.Parsed, text: string): Fault[] {
+  const faults = new Map<number, Fault>();
+  for (const error of [...errors, ...warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED')].slice(0, 200)) {
+    const [offset] = error.pos;
+    const start = text.lastIndexOf('\n', offset - 1) + 1;
+    const trap = trapOf(error, text.slice(start, start + 500).split('\n', 1)[0] ?? '');
+    if (faults.has(start) || (faults.size > 0 && !trap)) continue;
+    faults.set(start, { offset, message: trap ?? `this is not valid YAML: ${clip(error.message, 200)}` });
+  }
+  return [...faults.values()];
+}
+
+function trapOf({ code }: YAMLError, line: string): string | undefined {
+  if (code === 'TAB_AS_INDENT' || /^ *\t/.test(line)) return 'YAML does not allow tabs for indentation; use spaces';
+  if (code === 'RESOURCE_EXHAUSTION') return `the document is nested more than ${LIMITS.nesting} levels deep`;
+  if (code === 'BAD_DQ_ESCAPE') return 'a backslash starts an escape inside "…"; use single quotes';
+  if (code === 'TAG_RESOLVE_FAILED') return 'YAML reads a leading "!" as a tag; put the whole value in quotes';
+  const unquoted = line.replace(/"[^"]*"|'[^']*'/g, '');
+  const [, placeholder] = /(?:(?<!\$)\{|\[).*?(\$\{[^}]*\})/.exec(unquoted) ?? [];
+  if (placeholder) return `inside { } or [ ], a value with \${…} needs quotes, such as "${placeholder}"`;
+  if (code === 'BLOCK_AS_IMPLICIT_KEY' && /: .*: /.test(unquoted)) {
+    return 'YAML reads ": " inside a value as another key; put the whole value in quotes';
+  }
+  return undefined;
+}
+
+/** Where the last step of the path that is written out begins: the key of a mapping, or the item of a list. */
+function offsetOf(root: ParsedNode | null | undefined, path: Path): number {
+  let node = root;
+  let offset = node?.range[0] ?? 0;
+  for (const step of path) {
+    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.source === step) : undefined;
+    node = isSeq(node) ? node.items[step as number] : pair?.value;
+    offset = (pair?.key ?? node)?.range?.[0] ?? offset;
+  }
+  return offset;
+}
+
+function placesIn(text: string, file: string): (offset: number) => Place {
+  let starts: number[] | undefined;
+  return (offset) => {
+    starts ??= [0, ...Array.from(text.matchAll(/\n/g), ({ index }) => index + 1)];
+    let [low, high] = [0, starts.length - 1];
+    while (low < high) {
+      const middle = Math.ceil((low + high) / 2);
+      if ((starts[middle] as number) <= offset) low = middle;
+      else high = middle - 1;
+    }
+    return { file, line: low + 1, column: offset - (starts[low] as number) + 1 };
+  };
+}

@@ -1,0 +1,149 @@
+import type { Ability } from '../contract/ability.ts';
+import { isObject, type Json, type JsonObject, nestsDeeperThan } from '../contract/json.ts';
+import { LIMITS } from '../contract/limits.ts';
+import type { System } from '../contract/system.ts';
+import { checkDocument, identify } from './document.ts';
+import { listFiles, readText } from './files.ts';
+import { checkLinks, type Linked } from './links.ts';
+import { type Outline, outlineOf } from './outline.ts';
+import { type Parsed, parseFile } from './parse.ts';
+import { isWithin, type Path, type Place, type Problem } from './problem.ts';
+import { referencesOf } from './references.ts';
+import { fillVars } from './vars.ts';
+
+export type { Problem };
+
+export type Source = { document: Ability | System; outline: Outline; locate(path: Path): Place };
+
+/** A catalog whose documents have each been checked alone. */
+export type Reading = {
+  sources: Source[];
+  problems: Problem[];
+  /** The keys of documents that were named but have problems. */
+  broken: string[];
+  /** The links of broken abilities. */
+  drafts: { linked: Linked; locate(path: Path): Place }[];
+};
+
+const NAMING = /(?<!\w)(ability_id|system)["']?[ \t]*:[ \t]*["']?([\w.-]+)/g;
+
+/** Reads a file, or every catalog file under a folder. */
+export async function readCatalog(
+  path: string,
+  options: { varsFile?: string; vars?: JsonObject } = {},
+): Promise<Reading> {
+  const fromFile = options.varsFile === undefined ? { problems: [] } : await readVars(options.varsFile);
+  if (fromFile.problems.length > 0) return { sources: [], problems: fromFile.problems, broken: [], drafts: [] };
+  const vars = fromFile.vars || options.vars ? { ...fromFile.vars, ...options.vars } : undefined;
+  const { files, problems } = await listFiles(path, options.varsFile);
+  const texts: [string, string][] = [];
+  for (const file of files) {
+    const text = await readText(file);
+    if (typeof text === 'string') texts.push([file, text]);
+    else problems.push(text);
+  }
+  return readTexts(path, texts, vars, problems);
+}
+
+export function readCatalogText(text: string, file: string, vars?: JsonObject): Promise<Reading> {
+  return readTexts(file, [[file, text]], vars, []);
+}
+
+/** Every problem of a catalog that stands alone: those of its documents, and of the links between them. */
+export function problemsOf({ sources, problems, broken, drafts }: Reading): (Problem & { missing?: string })[] {
+  const locators = new Map([
+    ...drafts.map(({ linked, locate }) => [linked.key, locate] as const),
+    ...sources.map(({ outline, locate }) => [outline.key, locate] as const),
+  ]);
+  const links = checkLinks(
+    sources.map(({ outline }) => outline),
+    broken,
+    drafts.map(({ linked }) => linked),
+  );
+  return [
+    ...problems,
+    ...links.map(({ key, ...problem }) => ({ ...locators.get(key)?.(problem.path), ...problem })),
+  ].sort((a, b) => (a.file ?? '').localeCompare(b.file ?? '') || (a.line ?? 0) - (b.line ?? 0));
+}
+
+async function readVars(file: string): Promise<{ vars?: JsonObject; problems: Problem[] }> {
+  const text = await readText(file);
+  if (typeof text !== 'string') return { problems: [text] };
+  const { parsed, problems } = parseFile(text, file);
+  const vars = parsed[0]?.value ?? {};
+  if (isObject(vars) && parsed.length <= 1) return { vars, problems };
+  const message = 'a vars file is one mapping of names to values, such as orders_url: https://orders.example.com';
+  return { problems: [{ ...parsed.at(-1)?.locate([]), path: [], message }] };
+}
+
+async function readTexts(
+  path: string,
+  texts: [file: string, text: string][],
+  vars: JsonObject | undefined,
+  problems: Problem[],
+): Promise<Reading> {
+  const reading: Reading = { sources: [], problems, broken: [], drafts: [] };
+  const defined = new Map<string, Parsed>();
+  let abilities = 0;
+  for (const [file, text] of texts) {
+    const { parsed, problems: syntax, unparsed } = parseFile(text, file);
+    for (const problem of syntax) problems.push(problem);
+    for (const [, key, id] of unparsed.join('\n').matchAll(NAMING)) {
+      reading.broken.push(`${key === 'system' ? key : 'ability'}:${id}`);
+    }
+    const documents = parsed.flatMap(itemsOf);
+    abilities += documents.filter(({ value }) => isObject(value) && 'ability_id' in value).length;
+    if (abilities > LIMITS.abilities) {
+      const message = `the catalog has more than ${LIMITS.abilities} abilities, which is the limit`;
+      return { sources: [], problems: [{ file, path: [], message }], broken: [], drafts: [] };
+    }
+    for (const document of documents) await addDocument(reading, defined, document, vars);
+  }
+  if (reading.sources.length + problems.length === 0) {
+    problems.push({ file: path, path: [], message: 'there is no ability or system here (.yaml, .yml or .json)' });
+  }
+  return reading;
+}
+
+function itemsOf({ value, locate }: Parsed): Parsed[] {
+  if (!Array.isArray(value)) return [{ value, locate }];
+  return value.map((item, at) => ({ value: item, locate: (path: Path): Place => locate([at, ...path]) }));
+}
+
+async function addDocument(
+  reading: Reading,
+  defined: Map<string, Parsed>,
+  written: Parsed,
+  vars: JsonObject | undefined,
+): Promise<void> {
+  const { locate } = written;
+  const { value, problems: unfilled } = withVars(written.value, vars);
+  const { document, draft, problems: found } = await checkDocument(value);
+  const { kind, id } = identify(value) ?? {};
+  const problems = [...unfilled, ...found.filter(({ path }) => !unfilled.some((other) => isWithin(path, other.path)))];
+
+  const key = id === undefined ? undefined : `${kind}:${id}`;
+  const first = key === undefined ? undefined : defined.get(key);
+  if (first) {
+    const idPath = [kind === 'system' ? 'system' : 'ability_id'];
+    const { file, line } = first.locate(idPath);
+    problems.push({ path: idPath, message: `this is a duplicate; it is already defined at ${file}:${line}` });
+  } else if (key !== undefined) defined.set(key, { value: null, locate });
+
+  if (document && problems.length === 0) {
+    reading.sources.push({ document, outline: outlineOf(document), locate });
+    return;
+  }
+  const label = key?.replace(':', ' ').slice(0, 220);
+  for (const problem of problems) reading.problems.push({ ...locate(problem.path), document: label, ...problem });
+  if (key === undefined || id === undefined || first) return;
+  reading.broken.push(key);
+  if (!draft) return;
+  const linked = { key, id, system: draft.action_template?.system, effect: draft.effect };
+  reading.drafts.push({ linked: { ...linked, references: referencesOf(draft) }, locate });
+}
+
+function withVars(value: Json, vars: JsonObject | undefined): { value: Json; problems: Problem[] } {
+  const kind = identify(value)?.kind;
+  return kind && !nestsDeeperThan(value, LIMITS.nesting) ? fillVars(kind, value, vars) : { value, problems: [] };
+}

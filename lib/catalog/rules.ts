@@ -1,0 +1,83 @@
+import type { Ability } from '../contract/ability.ts';
+import type { System } from '../contract/system.ts';
+import { type Path, type Problem, problemAt } from './problem.ts';
+import type { Draft } from './shape.ts';
+
+/** Fields that are each well formed, but would be ignored or unsafe as they stand. */
+
+type Rule = [broken: unknown, path: Path, cause: string];
+
+const NOT_FILLED = 'is fixed when it is published, so it can use ${vars.…} but no other ${…}';
+const CREDENTIAL = /^(proxy-)?authorization$|^(x-)?(api[-_]?key|(auth|access)[-_]token)$/i;
+const FRAMING = /^(host|content-length|transfer-encoding|connection|keep-alive|upgrade|expect|te|trailer)$/i;
+
+function broken(rules: Rule[]): Problem[] {
+  return rules.filter(([isBroken]) => isBroken).map(([, path, cause]) => problemAt(path, cause));
+}
+
+export function checkAbilityRules(ability: Draft<Ability>): Problem[] {
+  const { action_template: template = {}, on_failure: recovery = [] } = ability;
+  const writeOnly = ['undo', 'reconcile', 'idempotent', 'irreversible'] as const;
+  const needLedger = ['approval', 'poll', 'quota', 'on_failure', 'notify'] as const;
+  const unrecorded = ability.audit === 'log';
+  const escalation = recovery.indexOf('escalate');
+  return broken([
+    ...writeOnly.map((key): Rule => [ability.effect === 'read' && ability[key], [key], 'is only for effect: write']),
+    [ability.undo && ability.irreversible, ['irreversible'], 'contradicts undo; keep one of them'],
+    [unrecorded && ability.effect === 'write', ['audit'], 'log is only for reads; every write is recorded'],
+    [unrecorded && ability.delivery === 'async', ['audit'], 'log is only for delivery: sync'],
+    ...needLedger.map((key): Rule => [unrecorded && ability[key], [key], 'needs a recorded action; remove audit: log']),
+    [ability.permission?.includes('${'), ['permission'], NOT_FILLED],
+    [
+      escalation >= 0 && escalation < recovery.length - 1,
+      ['on_failure', escalation],
+      'is escalate, which hands the action to a person, so it must come last',
+    ],
+    [template.path && !template.path.startsWith('/'), ['action_template', 'path'], 'must start with "/"'],
+    [
+      template.body !== undefined && (template.method === 'GET' || template.method === 'HEAD'),
+      ['action_template', 'body'],
+      `is not sent with ${template.method}; use query, or another method`,
+    ],
+    ...headerRules(template.headers, ['action_template', 'headers']),
+  ]);
+}
+
+export function checkSystemRules(system: Draft<System>): Problem[] {
+  const { auth = {} as NonNullable<Draft<System>['auth']>, fallback_urls: fallbacks = [] } = system;
+  return broken([
+    ...urlRules(system.base_url, ['base_url']),
+    ...fallbacks.flatMap((url, at) => urlRules(url, ['fallback_urls', at])),
+    [
+      system.idempotency_window && !('idempotency_header' in system),
+      ['idempotency_window'],
+      'means nothing without idempotency_header',
+    ],
+    [auth.type === 'api_key' && auth.header && auth.query, ['auth', 'query'], 'excludes auth.header; keep one of them'],
+    [auth.type === 'basic' && auth.username?.includes(':'), ['auth', 'username'], 'cannot contain ":"'],
+    [auth.type === 'basic' && auth.username?.includes('${'), ['auth', 'username'], NOT_FILLED],
+    [auth.type === 'api_key' && auth.prefix?.includes('${'), ['auth', 'prefix'], NOT_FILLED],
+    ...headerRules(system.headers, ['headers']),
+  ]);
+}
+
+function urlRules(url: string | undefined, path: Path): Rule[] {
+  return [[url?.includes('${'), path, NOT_FILLED]];
+}
+
+function headerRules(headers: Draft<System['headers']>, path: Path): Rule[] {
+  const seen = new Set<string>();
+  return Object.entries(headers ?? {}).flatMap(([name, value]): Rule[] => {
+    const repeated = seen.has(name.toLowerCase());
+    seen.add(name.toLowerCase());
+    return [
+      [repeated, [...path, name], 'is given twice; header names ignore case'],
+      [FRAMING.test(name), [...path, name], 'is set by the connection and cannot be given'],
+      [
+        CREDENTIAL.test(name) && value !== undefined && !String(value).includes('${'),
+        [...path, name],
+        "is a credential, which does not belong in a catalog; use the system's auth and `agent-reach secrets set`",
+      ],
+    ];
+  });
+}

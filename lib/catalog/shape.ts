@@ -1,0 +1,150 @@
+import type * as z from 'zod';
+import { isObject, type JsonObject, stringifyJson } from '../contract/json.ts';
+import { clip, nearest } from '../contract/text.ts';
+import { type Path, type Problem, problemAt, suggest } from './problem.ts';
+import { childrenOf } from './sites.ts';
+import { isPlannedKey, NOT_YET, plannedValue } from './unsupported.ts';
+
+/** What is left of a document with problems: a bad value is undefined, though its key stays. */
+export type Draft<T> = T extends (infer Item)[]
+  ? (Draft<Item> | undefined)[]
+  : T extends object
+    ? { [Key in keyof T]?: Draft<T[Key]> }
+    : T;
+
+const REQUIRED = 'is required';
+const TYPES: Record<string, string> = {
+  string: 'text',
+  number: 'a number',
+  bigint: 'a number',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'a mapping',
+  record: 'a mapping',
+};
+const UNITS: Record<string, string> = { string: 'characters', array: 'items' };
+
+/** Checks a document against its zod schema, in words for the person who wrote it. */
+export function checkShape<T>(schema: z.ZodType<T>, value: JsonObject): { parsed?: T; problems: Problem[] } {
+  const result = schema.safeParse(value, { error: wordIssue });
+  const problems = result.success
+    ? droppedKeys(value, result.data, [])
+    : result.error.issues.flatMap((issue) => explain(issue, [], value));
+  return problems.length === 0 ? { parsed: result.data, problems } : { problems: withoutEchoes(problems) };
+}
+
+function wordIssue(issue: z.core.$ZodRawIssue): string | undefined {
+  switch (issue.code) {
+    case 'invalid_type':
+      return `must be ${TYPES[issue.expected] ?? issue.expected}`;
+    case 'invalid_value':
+      return `must be ${issue.values.join(' or ')}`;
+    case 'too_small':
+      return issue.origin in UNITS ? 'must not be empty' : `must be at least ${issue.minimum}`;
+    case 'too_big':
+      return issue.origin in UNITS
+        ? `must have at most ${issue.maximum} ${UNITS[issue.origin]}`
+        : `must be at most ${issue.maximum}`;
+    // Only here is the schema at hand, so the message carries its keys or values out to `explain`.
+    case 'unrecognized_keys':
+      return Object.keys((issue.inst as z.ZodObject).shape).join(' ');
+    case 'invalid_union':
+      return `must be ${[...((issue.inst as z.ZodType)._zod.propValues?.type ?? [])].join(' or ')}`;
+    default:
+      return undefined;
+  }
+}
+
+type Finding = Problem & { meant?: Path; missing?: true };
+
+function explain(issue: z.core.$ZodIssue, base: Path, document: JsonObject): Finding[] {
+  const path = [...base, ...(issue.path as Path)];
+  const value = valueAt(document, path);
+  if (issue.code === 'unrecognized_keys') {
+    return issue.keys.map((key) => unknownKey(path, key, issue.message.split(' ')));
+  }
+  if (issue.code === 'invalid_key') return [problemAt(path, issue.issues[0]?.message ?? 'is not a valid key')];
+  if (value === undefined) return [{ ...problemAt(path, REQUIRED), missing: true }];
+  if (value === null) return [problemAt(path, 'has no value; give it one, or remove it')];
+  const planned = plannedValue(path, value);
+  if (planned) return [planned];
+  if (issue.code === 'invalid_union' && issue.errors.length > 0) {
+    const fitting = issue.errors.find((branch) => !branch.some(isMismatch));
+    if (fitting) return fitting.flatMap((inner) => explain(inner, path, document));
+    const forms = issue.errors.map((branch) => branch[0]?.message.replace(/^must be /, ''));
+    return [problemAt(path, `must be ${[...new Set(forms)].join(' or ')}, not ${describe(value)}`)];
+  }
+  if (typeof value === 'bigint' && issue.message === 'must be a number') return [problemAt(path, 'is too large')];
+  if (!['invalid_type', 'invalid_value', 'invalid_union'].includes(issue.code)) return [problemAt(path, issue.message)];
+  const quote = issue.message === 'must be text' && typeof value !== 'object' ? '; put it in quotes' : '';
+  return [problemAt(path, `${issue.message}, not ${describe(value)}${quote}`)];
+}
+
+/** The value is not of this branch's type at all. */
+function isMismatch(issue: z.core.$ZodIssue): boolean {
+  return issue.path.length === 0 && ['invalid_type', 'invalid_value', 'custom'].includes(issue.code);
+}
+
+function unknownKey(parent: Path, key: string, known: string[]): Finding {
+  const path = [...parent, key];
+  if (isPlannedKey(path)) return problemAt(path, NOT_YET);
+  const [near] = nearest(key, known);
+  return {
+    ...problemAt(path, `is not a known key${suggest(key, known)}`),
+    meant: near ? [...parent, near] : undefined,
+  };
+}
+
+/** A misspelt required key is one mistake, not an unknown key and a missing one. */
+function withoutEchoes(findings: Finding[]): Problem[] {
+  const meant = new Set(findings.map((finding) => finding.meant?.join('\n')));
+  return findings
+    .filter(({ path, missing }) => !(missing && meant.has(path.join('\n'))))
+    .map(({ path, message }) => ({ path, message }));
+}
+
+/** zod leaves a key named __proto__ out of the mappings that it rebuilds. */
+function droppedKeys(given: unknown, parsed: unknown, path: Path): Problem[] {
+  if (given === parsed) return [];
+  return [...childrenOf(given)].flatMap(([step, child]) =>
+    Object.hasOwn(parsed as object, step)
+      ? droppedKeys(child, valueAt(parsed, [step]), [...path, step])
+      : child === undefined
+        ? []
+        : [problemAt([...path, step], 'cannot be a key here')],
+  );
+}
+
+function describe(value: unknown): string {
+  return Array.isArray(value) ? 'a list' : isObject(value) ? 'a mapping' : clip(stringifyJson(value), 60);
+}
+
+export function valueAt(value: unknown, path: Path): unknown {
+  let found = value;
+  for (const step of path) {
+    if (typeof found !== 'object' || found === null || !Object.hasOwn(found, step)) return undefined;
+    found = (found as Record<string | number, unknown>)[step];
+  }
+  return found;
+}
+
+/** A copy without the values that `problems` are about, so that the rest can still be checked. */
+export function draftOf<T>(document: JsonObject, problems: Problem[]): Draft<T> {
+  // structuredClone would keep sharing the values that YAML aliases share.
+  const draft = copyOf(document);
+  for (const { path } of problems) {
+    const parent = valueAt(draft, path.slice(0, -1));
+    const step = path.at(-1);
+    if (step !== undefined && valueAt(parent, [step]) !== undefined)
+      (parent as Record<string, unknown>)[step] = undefined;
+  }
+  return draft as Draft<T>;
+}
+
+function copyOf(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(copyOf);
+  return isObject(value)
+    ? Object.fromEntries(Object.entries(value).map(([key, child]) => [key, copyOf(child)]))
+    : value;
+}

@@ -1,0 +1,92 @@
+import { isObject } from '../contract/json.ts';
+import type { Path } from './problem.ts';
+
+export type Kind = 'ability' | 'system';
+
+/** A field that is evaluated when an ability runs. Every other field of a catalog is plain text. */
+export type Site = {
+  /** A condition and a value are bare CEL; a template is text, or a structure of texts, with ${…} in it. */
+  form: 'condition' | 'value' | 'template';
+  roots: readonly string[];
+  /** Whose `output` it sees, when not simply the ability's own: a looked-up read's, or one that `poll` adds to. */
+  output?: 'lookup' | 'polled';
+  /** `action` also has the fields that a notice needs. */
+  notice?: true;
+};
+
+const CALLER = ['caller', 'action'];
+const REQUEST = ['params', ...CALLER];
+const RESPONSE = [...REQUEST, 'response'];
+const RESULT = [...RESPONSE, 'output'];
+
+/** `*` is any key or index. */
+const SITES: Record<Kind, [paths: string, site: Site][]> = {
+  system: [['headers', { form: 'template', roots: REQUEST }]],
+  ability: [
+    ['input.*.from input_schema.properties.*.x-from', { form: 'value', roots: CALLER }],
+    ['deny.*.when approval.when', { form: 'condition', roots: REQUEST }],
+    ['quota.sum quota.by quota.*.sum quota.*.by', { form: 'value', roots: REQUEST }],
+    ['deny.*.reason approval.reason', { form: 'template', roots: REQUEST }],
+    ['checks.*.params reconcile.params on_failure.*.params', { form: 'template', roots: REQUEST }],
+    ['action_template.path action_template.query', { form: 'template', roots: REQUEST }],
+    ['action_template.headers action_template.body', { form: 'template', roots: REQUEST }],
+    ['notify.params approval.notify.params', { form: 'template', roots: REQUEST, notice: true }],
+    ['action_template.failed_when', { form: 'condition', roots: RESPONSE }],
+    ['action_template.error_message output', { form: 'template', roots: RESPONSE }],
+    ['poll.params', { form: 'template', roots: RESULT }],
+    ['summary evidence undo.params', { form: 'template', roots: RESULT, output: 'polled' }],
+    ['checks.*.require reconcile.landed_when', { form: 'condition', roots: RESULT, output: 'lookup' }],
+    ['poll.until poll.failed_when', { form: 'condition', roots: RESULT, output: 'lookup' }],
+    ['checks.*.reason', { form: 'template', roots: RESULT, output: 'lookup' }],
+  ],
+};
+
+/** A position in a document, as far as sites go. */
+export type Position = { site?: Site; next: Map<string, Position> };
+
+function treeOf(kind: Kind): Position {
+  const root: Position = { next: new Map() };
+  for (const [paths, site] of SITES[kind]) {
+    for (const path of paths.split(' ')) {
+      let position = root;
+      for (const step of path.split('.')) {
+        const next = position.next.get(step) ?? { next: new Map() };
+        position.next.set(step, next);
+        position = next;
+      }
+      position.site = site;
+    }
+  }
+  return root;
+}
+
+export const TOP: Record<Kind, Position> = { ability: treeOf('ability'), system: treeOf('system') };
+
+export function stepInto(position: Position | undefined, step: string | number): Position | undefined {
+  if (position?.site?.form === 'template') return position;
+  return position?.next.get(String(step)) ?? position?.next.get('*');
+}
+
+export type Evaluated = { text: string; path: Path; site: Site; isKey?: true };
+
+/** Every text at a site, and every key there with a ${ in it. The document may have any shape. */
+export function evaluatedTexts(kind: Kind, document: unknown): Evaluated[] {
+  const found: Evaluated[] = [];
+  const visit = (value: unknown, position: Position | undefined, path: Path): void => {
+    if (!position) return;
+    const { site } = position;
+    if (typeof value === 'string' && site) found.push({ text: value, path, site });
+    for (const [step, child] of childrenOf(value)) {
+      if (site && String(step).includes('${'))
+        found.push({ text: `${step}`, path: [...path, step], site, isKey: true });
+      visit(child, stepInto(position, step), [...path, step]);
+    }
+  };
+  visit(document, TOP[kind], []);
+  return found;
+}
+
+export function childrenOf(value: unknown): Iterable<[string | number, unknown]> {
+  if (Array.isArray(value)) return value.entries();
+  return isObject(value) ? Object.entries(value) : [];
+}

@@ -1,0 +1,136 @@
+import { isObject, type Json, type JsonObject, stringifyJson } from '../contract/json.ts';
+import { ExpressionError, splitTemplate } from '../expressions/template.ts';
+import { type Path, type Problem, problemAt, suggest } from './problem.ts';
+import { type Kind, type Position, stepInto, TOP } from './sites.ts';
+
+type Part = ReturnType<typeof splitTemplate>[number];
+
+/** Thrown for one text; the message continues a sentence about its field. */
+class VarError extends Error {}
+
+const SELECTOR = String.raw`\.([\p{L}_][\p{L}\d_]*)(?![\p{L}\d_(])|\[(\d+)\]|\["([^"\\]*)"\]|\['([^'\\]*)'\]`;
+const SELECTORS = new RegExp(SELECTOR, 'gu');
+/** A ${…} that is one var. Only here can a name have a "-", which in an expression is a minus. */
+const ONE_VAR = /^\s*vars((?:\.[\p{L}\d_-]+|\[(?:\d+|"[^"\\]*"|'[^'\\]*')\])+)\s*$/u;
+const PLACEHOLDER = /\$?\$\{(\s*vars\b[^{}]*)\}/g;
+const STRING = String.raw`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'`;
+const IN_EXPRESSION = new RegExp(
+  String.raw`(?<quoted>${STRING})|\$\{(?<placed>\s*vars\b[^{}]*)\}|(?<![\w.])(?<has>has\(\s*)?vars\b(?<selectors>(?:${SELECTOR})*)(?<close>\s*\))?`,
+  'gu',
+);
+
+/** Puts the values of vars into a document, in a form that is never evaluated again. A text with a problem stays. */
+export function fillVars(kind: Kind, document: Json, vars?: JsonObject): { value: Json; problems: Problem[] } {
+  const problems: Problem[] = [];
+  const value = mapTexts(document, TOP[kind], [], (text, position, path) => {
+    if (!text.includes('vars')) return text;
+    try {
+      return fillText(text, position, vars);
+    } catch (error) {
+      if (error instanceof VarError) problems.push(problemAt(path, error.message));
+      // The document's own check reports a template that does not split.
+      else if (!(error instanceof ExpressionError)) throw error;
+      return text;
+    }
+  });
+  return { value, problems };
+}
+
+type Change = (text: string, position: Position | undefined, path: Path) => Json;
+
+function mapTexts(value: Json, position: Position | undefined, path: Path, change: Change): Json {
+  if (typeof value === 'string') return change(value, position, path);
+  const inner = (child: Json, step: string | number): Json =>
+    mapTexts(child, stepInto(position, step), [...path, step], change);
+  if (Array.isArray(value)) return value.map(inner);
+  if (!isObject(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, inner(child, key)]));
+}
+
+function fillText(text: string, position: Position | undefined, vars: JsonObject | undefined): Json {
+  const form = position?.site?.form;
+  if (form === 'condition' || form === 'value') return fillExpression(text, vars);
+  const inside = text.startsWith('${') && text.endsWith('}') ? text.slice(2, -1) : '';
+  if (ONE_VAR.test(inside)) {
+    return mapTexts(oneVar(inside, vars), position, [], (inner, at) =>
+      at?.site?.form === 'template' ? joinTemplate([{ text: inner }]) : inner,
+    );
+  }
+  if (form !== 'template') {
+    return text.replace(PLACEHOLDER, (all, name) => (all.startsWith('$$') ? all.slice(1) : asText(name, vars)));
+  }
+  return joinTemplate(
+    splitTemplate(text).map((part) => {
+      if ('text' in part) return part;
+      const { expression } = part;
+      return ONE_VAR.test(expression)
+        ? { text: asText(expression, vars) }
+        : { expression: fillExpression(expression, vars) };
+    }),
+  );
+}
+
+/** The inverse of splitTemplate. */
+function joinTemplate(parts: Part[]): string {
+  let [template, text] = ['', ''];
+  const escaped = (): string => text.replaceAll('${', () => '$${');
+  for (const part of parts) {
+    if ('text' in part) {
+      text += part.text;
+      continue;
+    }
+    // A "$" just before a placeholder would escape it.
+    const dollars = /(?<!\$)\$+$/;
+    template += `${escaped().replace(dollars, (run) => `\${'${run}'}`)}\${${part.expression}}`;
+    text = '';
+  }
+  return template + escaped();
+}
+
+/** Inside CEL a var becomes a literal; JSON is a subset of CEL's literals. */
+function fillExpression(expression: string, vars: JsonObject | undefined): string {
+  const literal = (value: Json): string => stringifyJson(value).replace(/^-.*/, '($&)');
+  return expression.replace(IN_EXPRESSION, (...match) => {
+    const { quoted, placed, has = '', selectors = '', close = '' } = match.at(-1) as Record<string, string | undefined>;
+    if (quoted) {
+      const inString = (name: string): string => literal(asText(name, vars)).slice(1, -1).replaceAll("'", "\\'");
+      return quoted.replace(PLACEHOLDER, (_, name) => inString(name));
+    }
+    if (placed) return literal(oneVar(placed, vars));
+    const steps = Array.from(selectors.matchAll(SELECTORS), (found) => found.slice(1).join(''));
+    if (!has || !close) return `${has}${literal(lookUp(steps, vars))}${close}`;
+    const parent = steps.length > 1 ? lookUp(steps.slice(0, -1), vars) : vars;
+    return String(isObject(parent) && Object.hasOwn(parent, steps.at(-1) ?? ''));
+  });
+}
+
+function oneVar(name: string, vars: JsonObject | undefined): Json {
+  const [, selectors] = ONE_VAR.exec(name) ?? [];
+  if (!selectors) throw new VarError(`is not evaluated, so it takes only a plain \${vars.name}, not \${${name}}`);
+  const steps = selectors.matchAll(/\.([^.[]+)|\[(\d+)\]|\["([^"]*)"\]|\['([^']*)'\]/g);
+  return lookUp(
+    Array.from(steps, (found) => found.slice(1).join('')),
+    vars,
+  );
+}
+
+function asText(name: string, vars: JsonObject | undefined): string {
+  const value = oneVar(name, vars);
+  if (typeof value !== 'object') return String(value);
+  throw new VarError(`puts ${name.trim()} inside text, but it is ${value ? 'a list or a mapping' : 'empty'}`);
+}
+
+function lookUp(steps: string[], vars: JsonObject | undefined): Json {
+  const name = ['vars', ...steps].join('.');
+  if (!vars) throw new VarError(`uses ${name}, but no vars were given; pass --vars FILE`);
+  let value: Json = vars;
+  for (const step of steps) {
+    const holder: Json = value;
+    if (typeof holder !== 'object' || holder === null || !Object.hasOwn(holder, step)) {
+      const hint = isObject(holder) ? suggest(step, Object.keys(holder)) : '';
+      throw new VarError(`uses ${name}, which is not in the vars file${hint}`);
+    }
+    value = (holder as JsonObject)[step] as Json;
+  }
+  return value;
+}
