@@ -1,4 +1,5 @@
 import { isObject, type Json, type JsonObject } from '../../contract/json.ts';
+import type { Rule } from './rules.ts';
 
 export type Path = (string | number)[];
 
@@ -25,6 +26,8 @@ export type Node = {
   items: Node | undefined;
   unevaluatedItems: Node | undefined;
   contains: Node | undefined;
+  /** Made on first use, since a call visits little of a large schema. */
+  rules: Rule[] | undefined;
 };
 
 export type Graph = { root: Node; nodes: Node[]; problems: { path: Path; message: string }[] };
@@ -96,6 +99,7 @@ export function buildGraph(document: JsonObject): Graph {
       items: one('items'),
       unevaluatedItems: one('unevaluatedItems'),
       contains: one('contains'),
+      rules: undefined,
     };
     map('$defs');
     map('definitions');
@@ -142,27 +146,4 @@ function resolve(reference: string, base: string): [uri: string, fragment: strin
 
 function pointer(path: Path): string {
   return path.map((step) => `/${String(step).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
-}
-
-/** The nodes, and all that a value must also satisfy because of them: through `$ref` and `allOf`. */
-export function conjuncts(nodes: Iterable<Node>): Node[] {
-  return reach(nodes, (node) => [node.ref, ...(node.allOf ?? [])]);
-}
-
-/** The subschemas that may apply to the same value as the node. */
-export function inPlace(node: Node): Node[] {
-  const { ref, allOf = [], anyOf = [], oneOf = [], not, condition, dependentSchemas } = node;
-  const conditional = [condition?.test, condition?.met, condition?.unmet, ...(dependentSchemas?.values() ?? [])];
-  return [ref, ...allOf, ...anyOf, ...oneOf, not, ...conditional].filter((child) => child !== undefined);
-}
-
-export function reach(from: Iterable<Node>, next: (node: Node) => (Node | undefined)[]): Node[] {
-  const found = new Set(from);
-  for (const node of found) for (const child of next(node)) if (child) found.add(child);
-  return [...found];
-}
-
-/** The node's own `default`, or the nearest through `$ref` and `allOf`. */
-export function defaultOf(node: Node): Json | undefined {
-  return conjuncts([node]).find(({ schema }) => schema.default !== undefined)?.schema.default;
 }

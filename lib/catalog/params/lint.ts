@@ -1,9 +1,26 @@
 import type { Ability } from '../../contract/ability.ts';
-import { buildGraph, type Path } from './graph.ts';
+import { buildGraph } from './graph.ts';
+import type { Finding } from './keywords.ts';
+import { lintLimits, lintRoot, lintValues } from './lint-meaning.ts';
+import { lintShorthand, shorthandPath } from './lint-shorthand.ts';
+import { lintStructure } from './lint-structure.ts';
+import { enforcedSchemaOf } from './shorthand.ts';
+import { loadTools } from './tools.ts';
 
-export async function lintParams(ability: Ability): Promise<{ path: Path; message: string }[]> {
-  if (!ability.input_schema) return [];
-  if (ability.input) return [{ path: ['input_schema'], message: 'cannot be used together with input' }];
-  const { problems } = buildGraph(ability.input_schema);
-  return problems.map(({ path, message }) => ({ path: ['input_schema', ...path], message }));
+/** Why an ability's params cannot be published. Each message reads after its path inside the document. */
+export async function lintParams(ability: Ability): Promise<Finding[]> {
+  if (ability.input && ability.input_schema) {
+    return [{ path: ['input_schema'], message: 'cannot be used together with input; keep one of them' }];
+  }
+  const graph = buildGraph(enforcedSchemaOf(ability));
+  const tools = await loadTools(graph);
+  const broken = lintStructure(graph, tools);
+  // Values can only be tried against a schema that runs.
+  const unfit = broken.length > 0 ? [] : [...lintRoot(graph), ...lintValues(graph, tools)];
+  const findings = [...broken, ...lintLimits(graph), ...unfit];
+  if (!ability.input) return findings.map(({ path, message }) => ({ path: ['input_schema', ...path], message }));
+  return [
+    ...lintShorthand(ability.input, ['input'], tools),
+    ...findings.map(({ path, message }) => ({ path: ['input', ...shorthandPath(path).slice(1)], message })),
+  ];
 }

@@ -1,6 +1,7 @@
 import type { Ability } from '../../contract/ability.ts';
 import { isObject, type JsonObject } from '../../contract/json.ts';
-import { buildGraph, conjuncts, defaultOf, inPlace, type Node, reach } from './graph.ts';
+import { buildGraph, type Node } from './graph.ts';
+import { conjuncts, defaultOf, inPlace, namesIn, reach } from './relations.ts';
 import { enforcedSchemaOf } from './shorthand.ts';
 
 /** The JSON Schema that a model is shown: always of an object, and without the `from` params. */
@@ -22,9 +23,8 @@ export function declaredParams(ability: Ability): { names: string[]; required: s
   for (const node of always) {
     for (const [name, property] of node.properties ?? []) if (defaultOf(property) !== undefined) supplied.add(name);
   }
-  const names = reach([root], inPlace).flatMap((node) => [...(node.properties?.keys() ?? []), ...node.required]);
   return {
-    names: [...new Set(names)],
+    names: [...namesIn([root])],
     required: [...new Set(always.flatMap((node) => node.required))].filter((name) => !supplied.has(name)),
     open: !always.some(isClosed),
   };
@@ -38,10 +38,16 @@ function isClosed(node: Node): boolean {
   return node.unevaluatedProperties?.never === true && !reach([node], inPlace).some(admitsOthers);
 }
 
-/** The params that the guard fills, each with its expression. */
+const filledByGuard = new WeakMap<Ability, [string, string][]>();
+
+/** The params that the guard fills, each with its expression. It asks on every call, so the answer is kept. */
 export function fromParams(ability: Ability): [name: string, expression: string][] {
+  const known = filledByGuard.get(ability);
+  if (known) return known;
   const { properties } = enforcedSchemaOf(ability);
-  return Object.entries(isObject(properties) ? properties : {}).flatMap(([name, schema]): [string, string][] =>
+  const found = Object.entries(isObject(properties) ? properties : {}).flatMap(([name, schema]): [string, string][] =>
     isObject(schema) && typeof schema['x-from'] === 'string' ? [[name, schema['x-from']]] : [],
   );
+  filledByGuard.set(ability, found);
+  return found;
 }

@@ -1,28 +1,61 @@
 import type { Ability } from '../../contract/ability.ts';
-import type { JsonObject } from '../../contract/json.ts';
+import type { Json, JsonObject } from '../../contract/json.ts';
 import type { FieldProblem } from '../../contract/refusal.ts';
-import { buildGraph, defaultOf } from './graph.ts';
+import { clip } from '../../contract/text.ts';
+import { settle } from './defaults.ts';
+import { satisfies } from './evaluate.ts';
+import { explain, MAX_FIELDS } from './explain.ts';
+import { buildGraph } from './graph.ts';
+import { startRun, withinBudget } from './run.ts';
 import { fromParams } from './schema.ts';
 import { enforcedSchemaOf } from './shorthand.ts';
+import { loadTools } from './tools.ts';
+import { copyOf, put } from './values.ts';
+import { pathOf } from './wording.ts';
 
+/** `filled` holds the values of the `from` params. The result may share parts with `given`, which is never changed. */
 export type ParamsCheck = (
   given: JsonObject,
   filled: JsonObject,
 ) => { params: JsonObject } | { fields: FieldProblem[] };
 
+const TOO_COSTLY = 'are too large or too deeply nested to check against this schema; send less in one call';
+
+/** The ability must have passed lintParams. */
 export async function compileParams(ability: Ability): Promise<ParamsCheck> {
-  const { Validator } = await import('@cfworker/json-schema');
-  const schema = enforcedSchemaOf(ability);
-  const validator = new Validator(structuredClone(schema), '2020-12', false);
-  const properties = [...(buildGraph(schema).root.properties ?? [])];
-  const defaults = properties.map(([name, node]) => [name, defaultOf(node)]).filter(([, value]) => value !== undefined);
-  const hidden = fromParams(ability).map(([name]) => name);
+  const graph = buildGraph(enforcedSchemaOf(ability));
+  const { root } = graph;
+  const tools = await loadTools(graph);
+  const hasDefaults = graph.nodes.some(({ schema }) => schema.default !== undefined);
+  const hidden = fromParams(ability).map(([name, expression]) => ({
+    name,
+    path: pathOf({ parent: { nodes: [] }, key: name, nodes: [] }),
+    origin: `is filled by the gateway from ${clip(expression, 100)}`,
+  }));
+
   return (given, filled) => {
-    const taken = hidden.filter((name) => Object.hasOwn(given, name));
-    if (taken.length > 0) return { fields: taken.map((path) => ({ path, problem: 'is filled by the gateway' })) };
-    const params = { ...structuredClone(Object.fromEntries(defaults)), ...given, ...filled };
-    const { valid, errors } = validator.validate(params);
-    if (valid) return { params };
-    return { fields: errors.map((error) => ({ path: error.instanceLocation.slice(2), problem: error.error })) };
+    const params = hidden.length > 0 ? copyOf(given) : given;
+    const fields: FieldProblem[] = [];
+    for (const { name, path, origin } of hidden) {
+      const value = Object.hasOwn(filled, name) ? filled[name] : undefined;
+      if (Object.hasOwn(given, name)) fields.push({ path, problem: 'is filled by the gateway; leave it out' });
+      else if (value === undefined) fields.push({ path, problem: `${origin}, which this call does not have` });
+      if (value !== undefined) put(params, name, value);
+    }
+
+    const run = startRun(tools);
+    const result = withinBudget((): { value: Json; valid: boolean } =>
+      hasDefaults ? settle(root, params, run) : { value: params, valid: satisfies(root, params, run) },
+    );
+    if (!result) return { fields: [{ path: 'params', problem: TOO_COSTLY }] };
+    if (result.valid) return fields.length > 0 ? { fields } : { params: result.value as JsonObject };
+
+    for (const field of explain(root, result.value, tools)) {
+      if (fields.some(({ path }) => path === field.path)) continue;
+      const origin = hidden.find(({ path }) => path === field.path)?.origin;
+      if (origin) fields.push({ path: field.path, problem: `${origin}, and ${field.problem}` });
+      else fields.push({ ...field, path: field.path || 'params' });
+    }
+    return { fields: fields.slice(0, MAX_FIELDS) };
   };
 }

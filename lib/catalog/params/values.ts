@@ -1,0 +1,83 @@
+import { digest } from '../../contract/digest.ts';
+import type { Json, JsonObject } from '../../contract/json.ts';
+import { type Run, spend } from './run.ts';
+
+/** JSON values as JSON Schema sees them: their types, their equality and exact arithmetic. */
+
+export const TYPES = ['string', 'integer', 'number', 'boolean', 'object', 'array', 'null'] as const;
+export type JsonType = (typeof TYPES)[number];
+export type Numeric = number | bigint;
+
+export function typeOf(value: Json): JsonType {
+  if (typeof value === 'string') return 'string';
+  if (typeof value === 'number') return Number.isInteger(value) ? 'integer' : 'number';
+  if (typeof value === 'object') return value === null ? 'null' : Array.isArray(value) ? 'array' : 'object';
+  return typeof value === 'bigint' ? 'integer' : 'boolean';
+}
+
+export function isNumeric(value: unknown): value is Numeric {
+  return typeof value === 'bigint' || Number.isFinite(value);
+}
+
+/** A number as it is written, and as the system will read it: digits × 10^exponent. */
+function decimal(value: Numeric): [digits: bigint, exponent: number] {
+  if (typeof value === 'bigint') return [value, 0];
+  const [mantissa = '', exponent = '0'] = String(value).split('e');
+  const [whole = '', fraction = ''] = mantissa.split('.');
+  return [BigInt(whole + fraction), Number(exponent) - fraction.length];
+}
+
+/** Turns a large double into the integer that was written, so that 1e23 equals its 24 digits. */
+export function exact(value: Numeric): Numeric {
+  if (typeof value === 'bigint' || Math.abs(value) <= Number.MAX_SAFE_INTEGER || !Number.isFinite(value)) return value;
+  const [digits, exponent] = decimal(value);
+  return digits * 10n ** BigInt(exponent);
+}
+
+export function isMultiple(value: Numeric, step: Numeric): boolean {
+  const [[digits, exponent], [stepDigits, stepExponent]] = [decimal(value), decimal(step)];
+  const scale = 10n ** BigInt(Math.abs(exponent - stepExponent));
+  return (exponent >= stepExponent ? (digits * scale) % stepDigits : digits % (stepDigits * scale)) === 0n;
+}
+
+export function codePoints(text: string): number {
+  let count = 0;
+  for (let index = 0; index < text.length; index += (text.codePointAt(index) as number) > 0xffff ? 2 : 1) count++;
+  return count;
+}
+
+/** Short text that equal values share. Long parts are hashed once a run, so nesting does not multiply the cost. */
+export function fingerprint(value: Json, run: Run): string {
+  spend(run, 2);
+  if (typeof value === 'number') return String(exact(value));
+  if (typeof value === 'string') {
+    spend(run, value.length >> 4);
+    return JSON.stringify(value);
+  }
+  if (typeof value !== 'object' || value === null) return String(value);
+  const known = run.fingerprints?.get(value);
+  if (known) return known;
+  const member = (key: string): string =>
+    `${fingerprint(key, run)}:${fingerprint((value as JsonObject)[key] as Json, run)}`;
+  const text = Array.isArray(value)
+    ? `[${value.map((item) => fingerprint(item, run))}]`
+    : `{${Object.keys(value).sort().map(member)}}`;
+  if (text.length <= 64) return text;
+  const hashed = `#${digest(text)}`;
+  run.fingerprints ??= new Map();
+  run.fingerprints.set(value, hashed);
+  return hashed;
+}
+
+/** Assignment that also treats `__proto__` as a plain key. */
+export function put(object: JsonObject, key: string, value: Json): void {
+  if (key !== '__proto__') object[key] = value;
+  else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+// Adding a key to the result of a spread is several times slower than building the object key by key.
+export function copyOf(object: JsonObject): JsonObject {
+  const copy: JsonObject = {};
+  for (const key of Object.keys(object)) put(copy, key, object[key] as Json);
+  return copy;
+}
