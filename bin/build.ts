@@ -1,0 +1,79 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { type BuildOptions, build, type OutputFile } from 'esbuild';
+import { FUNCTIONS } from '../lib/aws/shapes.ts';
+
+// Builds dist/. With --no-types it leaves out the declarations, which nothing needs in order to run.
+
+const root = dirname(import.meta.dirname);
+const dist = join(root, 'dist');
+// A running `dev` may still want a chunk of the build before this one.
+const KEEP_CHUNKS_MS = 60 * 60_000;
+
+const common = {
+  absWorkingDir: root,
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20.20',
+  // The SDK's ES modules shake down to the commands that are used.
+  mainFields: ['module', 'main'],
+  // Bundled CommonJS packages, such as undici, require Node's own modules.
+  banner: {
+    js: "import { createRequire as __createRequire } from 'node:module';const require = __createRequire(import.meta.url);",
+  },
+  chunkNames: 'chunks/[name]-[hash]',
+  outdir: dist,
+  logLevel: 'warning',
+  write: false,
+} satisfies BuildOptions;
+
+const bundles: BuildOptions[] = [
+  { entryPoints: { 'agent-reach': 'bin/agent-reach.ts' } },
+  { entryPoints: { dynamodb: 'lib/local/dynamodb-child.ts' }, banner: undefined },
+  { entryPoints: { index: 'lib/index.ts', client: 'lib/client/client.ts' }, packages: 'external', banner: undefined },
+  ...Object.keys(FUNCTIONS).map((name) => ({
+    entryPoints: [`functions/${name}/index.ts`],
+    outdir: join(dist, 'functions', name),
+    outExtension: { '.js': '.mjs' },
+    target: 'node24',
+    // Names stay, for stack traces and for libraries that read them.
+    minifySyntax: true,
+  })),
+];
+
+/** Renames into place, so that neither another build nor a running test ever sees half a file. */
+function emit({ path, contents, text }: OutputFile): void {
+  const draft = join(dist, `.draft-${process.pid}`);
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(draft, contents, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
+  renameSync(draft, path);
+}
+
+function prune(folder: string, current: Set<string>, keepMs: number): void {
+  if (!existsSync(folder)) return;
+  for (const name of readdirSync(folder, { recursive: true, encoding: 'utf8' })) {
+    const path = join(folder, name);
+    const stat = statSync(path, { throwIfNoEntry: false });
+    if (stat?.isFile() && !current.has(path) && Date.now() - stat.mtimeMs >= keepMs) rmSync(path, { force: true });
+  }
+}
+
+const results = await Promise.all(bundles.map((bundle) => build({ ...common, ...bundle }))).catch((error) => {
+  // esbuild has printed its own errors.
+  if (!error.errors) throw error;
+  process.exit(1);
+});
+const files = results.flatMap(({ outputFiles = [] }) => outputFiles);
+const isChunk = ({ path }: OutputFile): number => Number(relative(dist, path).includes('chunks'));
+for (const file of files.sort((a, b) => isChunk(b) - isChunk(a))) emit(file);
+const current = new Set(files.map(({ path }) => path));
+prune(join(dist, 'functions'), current, 0);
+prune(join(dist, 'chunks'), current, KEEP_CHUNKS_MS);
+
+if (!process.argv.includes('--no-types')) {
+  const tsc = join(root, 'node_modules/typescript/bin/tsc');
+  execFileSync(process.execPath, [tsc, '-p', 'tsconfig.types.json'], { cwd: root, stdio: 'inherit' });
+}

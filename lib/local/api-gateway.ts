@@ -1,0 +1,49 @@
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { answer, type HttpEvent, type HttpResult, json } from '../api/http.ts';
+import { ROUTES } from '../aws/shapes.ts';
+import { Refusal } from '../contract/refusal.ts';
+import type { Log } from '../telemetry/log.ts';
+import { httpEvent } from './http-event.ts';
+import type { Invoke } from './lambda.ts';
+
+// What Lambda and API Gateway let through. The handlers enforce their own, smaller limits.
+export const PAYLOAD_BYTES = 6 * 1024 * 1024;
+const HEADER_BYTES = 10_240;
+
+export type Integrations = Record<(typeof ROUTES)[number]['function'], Invoke<HttpEvent, HttpResult>>;
+
+/** Stands in for the HTTP API: turns each request into an event for the function that its route names. */
+export function createApiGateway(integrations: Integrations, log: Log): Server {
+  async function forward(request: IncomingMessage, response: ServerResponse, chunks: Buffer[]): Promise<void> {
+    try {
+      const event = httpEvent(request, chunks.length > 1 ? Buffer.concat(chunks) : chunks[0]);
+      const route = ROUTES.find(({ prefix }) => event.rawPath.startsWith(prefix));
+      send(response, route ? await integrations[route.function](event) : json({ message: 'Not Found' }, 404));
+    } catch (error) {
+      log.error('invocation_failed', error);
+      send(response, json({ message: 'Internal Server Error' }, 500));
+    }
+  }
+
+  return createServer({ maxHeaderSize: HEADER_BYTES }, (request, response) => {
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    request.on('data', (chunk: Buffer) => {
+      bytes += chunk.length;
+      if (bytes <= PAYLOAD_BYTES) {
+        chunks.push(chunk);
+        return;
+      }
+      // The rest is read and dropped: a client that is cut off while sending never sees the answer.
+      request.removeAllListeners('data').removeAllListeners('end').resume();
+      const summary = `The request has more than ${PAYLOAD_BYTES} bytes, which no route takes.`;
+      send(response, answer(new Refusal('too_large', summary, 'Send less at once.')));
+    });
+    request.on('end', () => forward(request, response, chunks));
+  });
+}
+
+function send(response: ServerResponse, { statusCode, headers, body }: HttpResult): void {
+  response.writeHead(statusCode, { ...headers, 'content-length': Buffer.byteLength(body) });
+  response.end(body);
+}

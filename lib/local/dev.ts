@@ -1,0 +1,84 @@
+import { join, resolve } from 'node:path';
+import { openLog } from '../telemetry/log.ts';
+import { inUse, prepareDataFolder } from './data-folder.ts';
+import { forkDynamoDb } from './dynamodb-process.ts';
+import { expireItems } from './expiry.ts';
+import { startHost } from './host.ts';
+import { announceDev, DEFAULT_DATA, liveDev } from './locate.ts';
+import { openLogFile } from './log-file.ts';
+import { repeat } from './schedule.ts';
+import { startEmbedded } from './services.ts';
+
+export const DEFAULT_PORT = 4100;
+const STACK = 'local';
+// Each run scans the tables.
+const EXPIRY_PAUSE_MS = 30 * 60_000;
+
+export type DevOptions = {
+  /** 0 takes any free port. */
+  port?: number;
+  data?: string;
+  /** Replaces the stored admin key. Default: REACH_ADMIN_KEY. */
+  adminKey?: string;
+};
+
+export type Dev = { url: string; adminKey: string; dataDir: string; logFile: string; stop(): Promise<void> };
+
+/** The whole system on loopback, with its data in one folder. It ends this process if the tables' process dies. */
+export async function startDev(options: DevOptions = {}): Promise<Dev> {
+  const { port = DEFAULT_PORT, data = DEFAULT_DATA } = options;
+  const presetKey = (options.adminKey ?? process.env.REACH_ADMIN_KEY)?.trim() || undefined;
+  if (!Number.isInteger(port) || port < 0 || port > 65_535) {
+    throw new Error(`The port must be a whole number from 0 to 65535, not ${port}.`);
+  }
+  if (presetKey && !/^[!-~]{1,512}$/.test(presetKey)) {
+    throw new Error('REACH_ADMIN_KEY must be at most 512 printable ASCII characters, without spaces.');
+  }
+  const dataDir = prepareDataFolder(resolve(data));
+  const other = await liveDev(dataDir);
+  if (other) throw inUse(dataDir, other.url);
+
+  const logFile = join(dataDir, 'dev.log');
+  const { write, flush } = openLogFile(logFile);
+  const services = await startEmbedded({
+    stack: STACK,
+    startDynamoDb: (accessKeyId) => forkDynamoDb({ accessKeyId, path: join(dataDir, 'tables') }, die),
+    secretsFile: join(dataDir, 'secrets.json'),
+    adminKey: presetKey,
+  });
+  const host = await startHost(services.env, write, { port }).catch(async (error) => {
+    await services.stop();
+    if (error.syscall !== 'listen') throw error;
+    const cause = error.code === 'EADDRINUSE' ? 'is already in use' : `cannot be used (${error.code})`;
+    throw new Error(`Port ${port} ${cause}. Choose another with --port, or any free one with --port 0.`);
+  });
+
+  const { adminKey } = services;
+  const withdraw = announceDev(dataDir, { url: host.url, key: adminKey });
+  const failed = (error: unknown): void => openLog(STACK, write).error('expiry_failed', error);
+  const stopExpiry = repeat(() => expireItems(services.env), EXPIRY_PAUSE_MS, failed);
+  const leave = (): void => {
+    withdraw();
+    flush();
+  };
+  process.once('exit', leave);
+
+  return {
+    url: host.url,
+    adminKey,
+    dataDir,
+    logFile,
+    async stop() {
+      stopExpiry();
+      await host.stop();
+      process.off('exit', leave);
+      leave();
+      await services.stop();
+    },
+  };
+}
+
+function die(problem: string): never {
+  process.stderr.write(`The embedded DynamoDB is gone: ${problem}. Start again to go on from what was stored.\n`);
+  process.exit(1);
+}

@@ -1,0 +1,75 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createAdmin } from '../../functions/admin/create.ts';
+import { createGateway } from '../../functions/gateway/create.ts';
+import { createSweeper } from '../../functions/sweeper/create.ts';
+import { createWorker } from '../../functions/worker/create.ts';
+import { ENV, type Environment, required } from '../aws/settings.ts';
+import { openLog, type WriteLine } from '../telemetry/log.ts';
+import { createApiGateway, type Integrations } from './api-gateway.ts';
+import { startEventSource } from './event-source.ts';
+import { type Invoke, invoker } from './lambda.ts';
+import { listen } from './listen.ts';
+import { repeat } from './schedule.ts';
+
+const SWEEP_PAUSE_MS = 1000;
+const STOP_GRACE_MS = 2000;
+
+export type HostOptions = { port?: number; worker?: boolean; sweeper?: boolean };
+export type Host = { url: string; env: Environment; stop(): Promise<void> };
+
+/** Runs the four functions as AWS would: behind the HTTP API, on the queue, and on a schedule. */
+export async function startHost(services: Environment, write: WriteLine, options: HostOptions = {}): Promise<Host> {
+  const log = openLog(required(services, ENV.stack), write);
+  let running = 0;
+  const counted =
+    <Event, Result>(invoke: Invoke<Event, Result>): Invoke<Event, Result> =>
+    async (event) => {
+      running++;
+      try {
+        return await invoke(event);
+      } finally {
+        running--;
+      }
+    };
+
+  // The functions must be told the port, so they are made once it is known, which is before any request is read.
+  const integrations = {} as Integrations;
+  const server = createApiGateway(integrations, log);
+  const api = await listen(server, options.port);
+  const env = { ...services, [ENV.blockedPorts]: `${required(services, ENV.blockedPorts)},${api.port}` };
+  const gateway = createGateway(env, write);
+  const worker = createWorker(env, write);
+  const sweeper = createSweeper(env, write);
+  const admin = invoker('admin', createAdmin(env, write).handler);
+
+  integrations.gateway = counted(invoker('gateway', gateway.handler));
+  integrations.admin = counted(async (event) => {
+    const result = await admin(event);
+    // On AWS a change takes a few seconds to reach every instance. Here it can hold at once.
+    if (event.requestContext.http.method !== 'GET' && result.statusCode < 400) {
+      for (const other of [gateway, worker, sweeper]) other.forget();
+    }
+    return result;
+  });
+
+  const triggers: (() => void)[] = [];
+  if (options.worker !== false) triggers.push(startEventSource(env, counted(invoker('worker', worker.handler)), log));
+  if (options.sweeper !== false) {
+    const sweep = counted(invoker('sweeper', sweeper.handler));
+    const failed = (error: unknown): void => log.error('sweep_failed', error);
+    triggers.push(repeat(() => sweep({}), SWEEP_PAUSE_MS, failed));
+  }
+
+  return {
+    url: api.url,
+    env,
+    /** What has not finished in a moment is cut off as by a crash, which the ledger survives. */
+    async stop() {
+      for (const stopTrigger of triggers) stopTrigger();
+      server.close();
+      const deadline = Date.now() + STOP_GRACE_MS;
+      while (running > 0 && Date.now() < deadline) await sleep(10);
+      await api.stop();
+    },
+  };
+}

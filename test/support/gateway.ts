@@ -1,0 +1,96 @@
+import { request as send } from 'undici';
+import type { Environment } from '../../lib/aws/settings.ts';
+import { formatProblem } from '../../lib/catalog/problem.ts';
+import { readCatalogText } from '../../lib/catalog/read.ts';
+import { type PublishOptions, publishCatalog } from '../../lib/cli/publish.ts';
+import { type Client, createClient } from '../../lib/client/client.ts';
+import { stringifyJson } from '../../lib/contract/json.ts';
+import { startHost } from '../../lib/local/host.ts';
+import type { Services } from '../../lib/local/services.ts';
+import { startServices } from './services.ts';
+import { type Body, jsonOrNothing } from './system.ts';
+
+export type GatewayOptions = { env?: Environment; worker?: boolean; sweeper?: boolean };
+/** `key` is the admin's unless given; null sends none. A string or bytes as `body` go as they are. */
+export type RequestOptions = { key?: string | null; body?: unknown; headers?: Record<string, string> };
+export type Answer = { status: number; headers: Record<string, string>; text: string; body: Body };
+
+export type TestGateway = {
+  url: string;
+  adminKey: string;
+  env: Environment;
+  logs: string[];
+  /** With the admin's key. */
+  client: Client;
+  request(method: string, path: string, options?: RequestOptions): Promise<Answer>;
+  /** Publishes YAML text or documents, or throws with the problems. */
+  apply(catalog: string | object[], options?: PublishOptions): ReturnType<typeof publishCatalog>;
+  key(options?: Partial<Parameters<Client['createKey']>[0]>): Promise<string>;
+  secret(name: string, value: string, namespace?: string): Promise<void>;
+  /** Another instance on the same services. As on AWS, it takes seconds to notice a change made through this one. */
+  instance(options?: GatewayOptions): Promise<TestGateway>;
+  /** Stops this instance. The first one also stops the others, and the services. */
+  stop(): Promise<void>;
+};
+
+let keys = 0;
+
+/** The real functions behind the stand-ins, on tables, a queue and secrets of their own. */
+export async function startGateway(options: GatewayOptions = {}): Promise<TestGateway> {
+  const services = await startServices();
+  const stops: (() => Promise<void>)[] = [];
+  const first = await startInstance(services, options, stops);
+  const stop = async () => {
+    await Promise.all(stops.map((stopHost) => stopHost()));
+    await services.stop();
+  };
+  return { ...first, stop };
+}
+
+async function startInstance(services: Services, options: GatewayOptions, stops: unknown[]): Promise<TestGateway> {
+  const logs: string[] = [];
+  const { adminKey } = services;
+  const { url, env, stop } = await startHost({ ...services.env, ...options.env }, (line) => logs.push(line), options);
+  stops.push(stop);
+  const client = createClient({ url, key: adminKey });
+
+  return {
+    url,
+    adminKey,
+    env,
+    logs,
+    client,
+    stop,
+    instance: (more = {}) => startInstance(services, { ...more, env: { ...options.env, ...more.env } }, stops),
+
+    async request(method, path, { key = adminKey, body, headers } = {}) {
+      const raw = body === undefined || typeof body === 'string' || body instanceof Uint8Array;
+      const reply = await send(url + path, {
+        method,
+        body: raw ? body : stringifyJson(body),
+        headers: {
+          ...(key ? { authorization: `Bearer ${key}` } : {}),
+          ...(body === undefined ? {} : { 'content-type': 'application/json' }),
+          ...headers,
+        },
+      });
+      const text = await reply.body.text();
+      return { status: reply.statusCode, headers: reply.headers as Answer['headers'], text, body: jsonOrNothing(text) };
+    },
+
+    async apply(catalog, publishOptions) {
+      const reading = await (typeof catalog === 'string'
+        ? readCatalogText(catalog, 'catalog.yaml')
+        : readCatalogText(stringifyJson(catalog), 'catalog.json'));
+      const result = await publishCatalog(client, reading, publishOptions);
+      if (result.problems.length > 0) throw new Error(result.problems.map(formatProblem).join('\n'));
+      return result;
+    },
+
+    key: async (wanted) => (await client.createKey({ name: `agent-${++keys}`, ...wanted })).key,
+
+    async secret(name, value, namespace) {
+      await client.setSecret(name, { value, namespace });
+    },
+  };
+}
