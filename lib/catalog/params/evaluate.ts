@@ -18,7 +18,8 @@ const REMEMBER_BELOW = MAX_STEPS - 10_000;
 
 /**
  * Whether the value is valid. Without `at` it stops at the first fault; with it, faults go to `run.faults`.
- * Throws OverBudget.
+ * Throws OverBudget. The walk is our own because @cfworker/json-schema's throws on bigints and on keys with lone
+ * surrogates, runs patternProperties on the backtracking engine, and cannot be given a budget.
  */
 export function satisfies(node: Node, value: Json, run: Run, at?: Place, seen?: Seen): boolean {
   spend(run, 1);

@@ -61,8 +61,8 @@ function* candidates(parts: Node[], run: Run, level: number, hints: Json[]): Gen
     return;
   }
   const possible = TYPES.filter((type) => parts.every((part) => typesOf(part).includes(type)));
-  const hinted = (type: JsonType): number => Number(parts.some(({ schema }) => HINTS[type]?.some((k) => k in schema)));
-  for (const type of possible.sort((a, b) => hinted(b) - hinted(a))) {
+  const hinted = possible.filter((type) => parts.some(({ schema }) => HINTS[type]?.some((key) => key in schema)));
+  for (const type of hinted.length > 0 ? hinted : possible) {
     if (type === 'string') yield* strings(parts, run);
     else if (type === 'integer' || type === 'number') yield* numbers(parts);
     else if (type === 'object') yield* objects(parts, run, level);
@@ -73,6 +73,7 @@ function* candidates(parts: Node[], run: Run, level: number, hints: Json[]): Gen
 
 /** Keywords that show what a schema without `type` is about. */
 const HINTS: Partial<Record<JsonType, string[]>> = {
+  string: ['pattern', 'minLength', 'maxLength'],
   object: ['properties', 'required'],
   array: ['items', 'prefixItems', 'contains'],
   integer: ['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf'],

@@ -36,7 +36,7 @@ const anchor = shape((value) => typeof value === 'string' && /^[A-Za-z_][\w.-]*$
 
 const typeName: Shape = (value) => {
   if (TYPES.some((type) => type === value)) return [];
-  const [close] = value === null ? ['"null", in quotes'] : nearest(String(value), TYPES);
+  const [close] = value === null ? ['"null", in quotes'] : typeof value === 'string' ? nearest(value, TYPES) : [];
   return [{ path: [], message: `must be one of ${TYPES.join(', ')}${close ? `; did you mean ${close}?` : ''}` }];
 };
 

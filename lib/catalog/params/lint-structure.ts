@@ -37,7 +37,7 @@ function lintKeywords({ schema }: Node): Finding[] {
 }
 
 function dialectOf({ schema }: Node): string | undefined {
-  const name = DIALECT.exec(String(schema.$schema))?.[1] ?? '';
+  const name = (typeof schema.$schema === 'string' && DIALECT.exec(schema.$schema)?.[1]) || '';
   return DIFFERENCES.has(name) ? name : undefined;
 }
 

@@ -14,7 +14,7 @@ export function compilePattern(source: string): Pattern {
     const regex = RE2JS.compile(tokens.map(toRe2).join(''));
     return {
       test: (text) => regex.test(text),
-      cost: 1 + regex.programSize() / 32,
+      cost: 1 + overlap(tokens) / 16,
       sample: (stretch) => sample(tokens, stretch),
     };
   } catch (error) {
@@ -25,6 +25,18 @@ export function compilePattern(source: string): Pattern {
         : `cannot be run by RE2 (${error.message.split(': ')[1]})`,
     );
   }
+}
+
+/** Roughly how many matches can be under way at once: a counted repeat that may start anywhere holds one per count. */
+function overlap(tokens: Token[]): number {
+  let floating = !(tokens[0] && 'mark' in tokens[0] && tokens[0].mark === '^');
+  let total = 0;
+  for (const token of tokens) {
+    if (!('min' in token)) continue;
+    if (floating) total += token.max === Infinity ? token.min : token.max;
+    floating ||= token.max === Infinity;
+  }
+  return total;
 }
 
 function toRe2(token: Token): string {

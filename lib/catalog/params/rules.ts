@@ -6,9 +6,9 @@ import {
   codePoints,
   exact,
   fingerprint,
-  isMultiple,
   isNumeric,
   type JsonType,
+  multiplesOf,
   type Numeric,
   typeOf,
 } from './values.ts';
@@ -32,15 +32,13 @@ const MAKERS: Record<string, Maker> = {
   maximum: bound('at most', (value, limit) => value <= limit),
   exclusiveMinimum: bound('more than', (value, limit) => value > limit),
   exclusiveMaximum: bound('less than', (value, limit) => value < limit),
-  multipleOf: (step: Numeric) => ({
-    holds(value, run) {
-      if (!isNumeric(value)) return true;
-      if (Number.isSafeInteger(value) && Number.isSafeInteger(step)) return Number(value) % Number(step) === 0;
-      spend(run, 15);
-      return isMultiple(value, step);
-    },
-    problem: () => `must be a multiple of ${step}`,
-  }),
+  multipleOf(step: Numeric): Rule {
+    const divides = multiplesOf(step);
+    return {
+      holds: (value, run) => !isNumeric(value) || divides(value, run),
+      problem: () => `must be a multiple of ${step}`,
+    };
+  },
   minLength: (least: Numeric) => ({
     holds: (value, run) => typeof value !== 'string' || value.length / 2 >= least || lengthOf(value, run) >= least,
     problem: () => (least === 1 ? 'must not be empty' : `must be at least ${counted(least, 'character')} long`),

@@ -34,10 +34,19 @@ export function exact(value: Numeric): Numeric {
   return digits * 10n ** BigInt(exponent);
 }
 
-export function isMultiple(value: Numeric, step: Numeric): boolean {
-  const [[digits, exponent], [stepDigits, stepExponent]] = [decimal(value), decimal(step)];
-  const scale = 10n ** BigInt(Math.abs(exponent - stepExponent));
-  return (exponent >= stepExponent ? (digits * scale) % stepDigits : digits % (stepDigits * scale)) === 0n;
+export function multiplesOf(step: Numeric): (value: Numeric, run: Run) => boolean {
+  const [stepDigits, stepExponent] = decimal(step);
+  const unit = Number(`1e${-stepExponent}`);
+  const small = stepExponent <= 0 && stepExponent >= -15 && stepDigits < 1e15;
+  return (value, run) => {
+    // Up to 15 digits survive a double, so ordinary amounts need no bigints.
+    const units = small && typeof value === 'number' ? Math.round(value * unit) : Number.NaN;
+    if (Math.abs(units) < 1e15 && units / unit === value) return units % Number(stepDigits) === 0;
+    spend(run, 15);
+    const [digits, exponent] = decimal(value);
+    const scale = 10n ** BigInt(Math.abs(exponent - stepExponent));
+    return (exponent >= stepExponent ? (digits * scale) % stepDigits : digits % (stepDigits * scale)) === 0n;
+  };
 }
 
 export function codePoints(text: string): number {
