@@ -3,6 +3,10 @@ import { duration, httpUrl, name } from './fields.ts';
 
 export const headerName = z.string().regex(/^[!#$%&'*+.^_`|~0-9A-Za-z-]{1,100}$/, 'must be an HTTP header name');
 export const headers = z.record(headerName, z.union([z.string(), z.number(), z.bigint(), z.boolean()]));
+/** The headers that frame a request. The connector sets them, and no catalog may. */
+export const TRANSPORT_HEADERS: ReadonlySet<string> = new Set(
+  'connection content-length expect host keep-alive te trailer transfer-encoding upgrade'.split(' '),
+);
 export const calls = z.int().min(1);
 
 const secret = name.describe("A secret's name, never its value.");

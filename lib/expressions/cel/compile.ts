@@ -44,6 +44,11 @@ function faultIn(error: CelError): CelError | undefined {
 export function explain(error: Error): string {
   if (error instanceof RangeError) return 'it is nested too deeply';
   return error.message
+    .replace(
+      /^found no matching overload for _\?_:_ applied to '\((.*)\)'$/,
+      'the condition before ? is a $1, not true or false',
+    )
     .replace(/^found no matching overload for '?_?(.+?)_?'? applied to '(.*)'$/, '$1 does not apply to $2')
+    .replace(/^unbound function:/, 'unknown function')
     .replace(/^<input>:/, 'syntax error at ');
 }

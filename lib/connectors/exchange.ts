@@ -1,0 +1,114 @@
+import type { Client } from 'undici';
+import { LIMITS } from '../contract/limits.ts';
+import type { Failure } from './connector.ts';
+import { AddressError } from './pool.ts';
+
+export type Headers = Record<string, string>;
+
+export type Outgoing = {
+  origin: string;
+  /** With its query, already encoded. */
+  path: string;
+  method: string;
+  headers: Headers;
+  body?: string | Buffer;
+  /** Epoch milliseconds, for everything up to the reply's last byte. */
+  deadline: number;
+  privateNetwork: boolean;
+  write: boolean;
+  maxBytes?: number;
+};
+
+export type Exchange =
+  /** `body` is undefined when it was longer than `maxBytes`. */
+  | { kind: 'reply'; status: number; headers: Headers; body: Buffer | undefined }
+  /** `unsent`: not one byte left, and none will. `broken`: the request may have arrived. */
+  | ({ kind: 'unsent' | 'broken'; status?: number; headers?: Headers } & Failure);
+
+class DeadlineError extends Error {}
+
+/** One request and its reply. Unless a whole reply came, the caller must destroy the client. */
+export function exchangeOn(client: Client, request: Outgoing): Promise<Exchange> {
+  return new Promise((resolve) => {
+    const { origin, path, method, body, deadline, maxBytes = LIMITS.replyBytes } = request;
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    let sent = false;
+    let settled = false;
+    let head: { status: number; headers: Headers } | undefined;
+
+    const settle = (result: Exchange): void => {
+      settled = true;
+      clearTimeout(timer);
+      resolve(result);
+    };
+    const fail = (error: Error): void => {
+      if (!settled) settle(sent ? { kind: 'broken', ...brokenBy(error, origin), ...head } : unsent(error, origin));
+    };
+    // Timers run before sockets are read: a reply that came while the process was busy gets its turn first.
+    const timer = setTimeout(() => setImmediate(fail, new DeadlineError()), Math.max(deadline - Date.now(), 1));
+
+    client.dispatch(
+      { path, method, headers: request.headers, body, idempotent: false },
+      {
+        // Runs just before each time the request is written: the last chance to keep it from going late, or twice.
+        onRequestStart(controller) {
+          if (sent) controller.abort(new Error('the connection was lost'));
+          else if (settled || Date.now() >= deadline) controller.abort(new DeadlineError());
+          else sent = true;
+        },
+        onResponseStart(_, status, headers) {
+          if (status >= 200) head = { status, headers: joinRepeats(headers) };
+        },
+        onResponseData(controller, chunk) {
+          bytes += chunk.length;
+          if (bytes <= maxBytes) chunks.push(chunk);
+          else {
+            if (head) settle({ kind: 'reply', ...head, body: undefined });
+            controller.abort(new Error('the reply is too large'));
+          }
+        },
+        onResponseEnd() {
+          if (head) settle({ kind: 'reply', ...head, body: chunks.length === 1 ? chunks[0] : Buffer.concat(chunks) });
+        },
+        onResponseError: (_, error) => fail(error),
+      },
+    );
+  });
+}
+
+function joinRepeats(headers: Record<string, string | string[] | undefined>): Headers {
+  for (const name in headers) {
+    const value = headers[name];
+    if (Array.isArray(value)) headers[name] = value.join(', ');
+  }
+  return headers as Headers;
+}
+
+const CONNECT_FAULTS: Record<string, string> = {
+  ENOTFOUND: "its host name does not resolve; check the system's URL",
+  EAI_AGAIN: 'its host name could not be resolved just now',
+  ECONNREFUSED: 'the connection was refused; check that the system is running, and its port',
+  UND_ERR_CONNECT_TIMEOUT: 'no connection was made in time',
+  ERR_SSL_WRONG_VERSION_NUMBER: 'it does not speak TLS; check whether its URL should start with http://',
+};
+
+function causeOf(error: NodeJS.ErrnoException): string {
+  // OpenSSL's messages hold source paths, and an error for several addresses has no message.
+  return (error.code?.startsWith('ERR_SSL') ? error.code : error.message) || error.code || 'unknown error';
+}
+
+export function unsent(error: NodeJS.ErrnoException, origin: string): Exchange {
+  if (error instanceof AddressError) {
+    return { kind: 'unsent', code: 'address_refused', message: `${origin} may not be called: ${error.message}.` };
+  }
+  const fault = error instanceof DeadlineError ? 'UND_ERR_CONNECT_TIMEOUT' : (error.code ?? '');
+  const cause = CONNECT_FAULTS[fault] ?? causeOf(error);
+  return { kind: 'unsent', code: 'upstream_unreachable', message: `${origin} could not be reached: ${cause}.` };
+}
+
+function brokenBy(error: Error, origin: string): Failure {
+  return error instanceof DeadlineError
+    ? { code: 'upstream_timeout', message: `${origin} did not finish its reply in time.` }
+    : { code: 'upstream_error', message: `The connection to ${origin} broke after sending: ${causeOf(error)}.` };
+}

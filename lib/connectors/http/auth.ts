@@ -1,0 +1,68 @@
+import type { Auth } from '../../contract/system.ts';
+import { type Scrubber, scrubberOf } from '../scrub.ts';
+import { encodeComponent, PLAIN_HEADER } from './encode.ts';
+
+/** A secret as it goes on a request, and every form in which it could come back. */
+export type Credential = {
+  /** As stored, to notice a rotation. */
+  stored: string;
+  header?: [name: string, value: string];
+  /** An encoded `name=value`. */
+  query?: string;
+  secrets: string[];
+  scrubber: Scrubber;
+};
+
+export const NO_CREDENTIAL: Credential = { stored: '', secrets: [], scrubber: scrubberOf([]) };
+
+export function credentialHeaderOf(auth: Auth | undefined): string | undefined {
+  if (auth?.type !== 'api_key') return auth && 'authorization';
+  return auth.query ? undefined : (auth.header?.toLowerCase() ?? 'x-api-key');
+}
+
+/** Drops the parameter that carries the key from an encoded query, so that only the real key is sent. */
+export function withoutCredentialParam(query: string, auth: Auth | undefined): string {
+  const name = auth?.type === 'api_key' ? auth.query : undefined;
+  if (name === undefined || query === '') return query;
+  return query
+    .split('&')
+    .filter((pair) => !new URLSearchParams(pair).has(name))
+    .join('&');
+}
+
+const base64 = (text: string): string => Buffer.from(text).toString('base64');
+
+/** Many APIs take their key as the user name, with a fixed password or none. */
+const KEY_AS_USER = /^[^@]{16,}$/;
+
+export function credentialOf(auth: Auth, stored: string): Credential | { problem: string } {
+  const unusable = (cause: string): { problem: string } => ({
+    problem: `The secret ${auth.secret} ${cause}. Set it again with: agent-reach secrets set ${auth.secret}`,
+  });
+  // A secret piped in from a file usually ends in a newline. Spaces may be part of a password.
+  const secret = auth.type === 'basic' ? stored.replace(/^\ufeff|[\r\n]+$/g, '') : stored.trim();
+  if (secret === '') return unusable('is empty');
+  const secrets = [secret];
+  let value: string;
+  if (auth.type === 'basic') {
+    const pair = auth.username === undefined ? secret : `${auth.username}:${secret}`;
+    const colon = pair.indexOf(':');
+    if (colon === -1) return unusable('must hold username:password, since auth has no username');
+    value = `Basic ${base64(pair)}`;
+    secrets.push(base64(pair).replace(/=+$/, ''));
+    if (auth.username === undefined) {
+      const [user, password] = [pair.slice(0, colon), pair.slice(colon + 1)];
+      const userIsKey = password === '' || KEY_AS_USER.test(user);
+      if (userIsKey) secrets.push(user);
+      if (!userIsKey || password.length > 1) secrets.push(password);
+    }
+  } else {
+    value = `${auth.type === 'bearer' ? 'Bearer ' : (auth.prefix ?? '')}${secret}`;
+  }
+  const found = { stored, secrets, scrubber: scrubberOf(secrets) };
+  if (auth.type === 'api_key' && auth.query) {
+    return { ...found, query: `${encodeComponent(auth.query)}=${encodeComponent(value)}` };
+  }
+  if (!PLAIN_HEADER.test(value)) return unusable('holds a line break or another character that a header cannot carry');
+  return { ...found, header: [credentialHeaderOf(auth) as string, value] };
+}

@@ -1,0 +1,57 @@
+import type { Attempt, Call, Connector, Outcome, ReadCredential } from '../connector.ts';
+import type { Network } from '../network.ts';
+import { scrubberOf } from '../scrub.ts';
+import { NO_CREDENTIAL } from './auth.ts';
+import { credentialsFrom } from './credentials.ts';
+import { outcomeOf } from './outcome.ts';
+import { refusalFor } from './refuse.ts';
+import { buildRequest, type HttpRequest } from './request.ts';
+import { sendWith } from './send.ts';
+import { targetOf } from './target.ts';
+
+export function openHttp({ readCredential, network }: { readCredential: ReadCredential; network: Network }): Connector {
+  const fetchCredential = credentialsFrom(readCredential);
+
+  async function send(call: Call, request: HttpRequest, { url, deadline }: Attempt): Promise<Outcome> {
+    const { namespace, system } = call;
+    const { auth } = system;
+    const { method, headers, body } = request;
+    const { origin, path } = targetOf(url, request);
+    const write = call.ability.effect === 'write';
+    const outgoing = { origin, path, method, headers, body, deadline, write, privateNetwork: system.private_network };
+
+    const credential = auth ? await fetchCredential({ namespace, auth, origin, deadline }) : NO_CREDENTIAL;
+    if ('code' in credential) return { kind: 'unsent', ...credential };
+    const first = await sendWith(network, outgoing, credential, auth);
+
+    // A 401 had no effect, and the secret may have been rotated since it was cached.
+    if (auth && first.status === 401) {
+      const fresh = await fetchCredential({ namespace, auth, origin, deadline }, true);
+      if ('stored' in fresh && fresh.stored !== credential.stored) {
+        const second = await sendWith(network, outgoing, fresh, auth);
+        const scrubber = scrubberOf([...credential.secrets, ...fresh.secrets]);
+        return outcomeOf(second.kind === 'unsent' ? first : second, system, scrubber);
+      }
+    }
+    return outcomeOf(first, system, credential.scrubber);
+  }
+
+  return {
+    prepare(call) {
+      let request: HttpRequest;
+      try {
+        request = buildRequest(call);
+      } catch (error) {
+        return refusalFor(error);
+      }
+      return {
+        preview() {
+          const { origin, path } = targetOf(call.system.base_url, request);
+          const { method, headers, shown } = request;
+          return { method, url: origin + path, headers: { ...headers }, ...(shown !== undefined && { body: shown }) };
+        },
+        send: (attempt) => send(call, request, attempt),
+      };
+    },
+  };
+}

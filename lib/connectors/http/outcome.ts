@@ -1,0 +1,94 @@
+import { isObject, type Json } from '../../contract/json.ts';
+import type { System } from '../../contract/system.ts';
+import { clip } from '../../contract/text.ts';
+import { textOf } from '../../expressions/template.ts';
+import type { Outcome, SystemResponse } from '../connector.ts';
+import type { Exchange, Headers } from '../exchange.ts';
+import type { Scrubber } from '../scrub.ts';
+import { readBody } from './body.ts';
+
+const REQUEST_ID_HEADERS = [
+  'x-request-id',
+  'request-id',
+  'x-correlation-id',
+  'x-amzn-requestid',
+  'x-amz-request-id',
+  'x-ms-request-id',
+  'x-github-request-id',
+  'x-trace-id',
+];
+
+/** What an exchange proves, with every credential masked. */
+export function outcomeOf(exchange: Exchange, system: System, scrubber: Scrubber): Outcome {
+  if (exchange.kind === 'reply') {
+    const { body, unreadable } = readBody(exchange.body, exchange.headers, scrubber);
+    const response = { status: exchange.status, headers: scrubHeaders(exchange.headers, scrubber), body };
+    if (response.status >= 300) return failureOf(response, system);
+    return { kind: 'answered', response, requestId: requestIdOf(response.headers, system), unreadable };
+  }
+  const { kind, code, status, headers } = exchange;
+  const message = scrubber.text(exchange.message);
+  if (status === undefined || !headers) return { kind: kind === 'unsent' ? 'unsent' : 'ambiguous', code, message };
+  const response = { status, headers: scrubHeaders(headers, scrubber), body: undefined };
+  // A "no" stands even when its body is cut short. A "yes" that is cut short is a partial result.
+  if (isRejection(status)) return failureOf(response, system);
+  return { kind: 'ambiguous', code, message, response, requestId: requestIdOf(response.headers, system) };
+}
+
+function isRejection(status: number): boolean {
+  return status >= 400 && status < 500 && status !== 408;
+}
+
+function failureOf(response: SystemResponse, system: System): Outcome {
+  const { status, headers } = response;
+  const facts = { response, requestId: requestIdOf(headers, system), retryAfterMs: retryAfterMsOf(headers) };
+  const reason = status < 400 ? redirectReason(headers) : reasonIn(response.body);
+  const message = `${system.system} answered ${status}${reason ? `: ${reason.replace(/[.。]$/, '')}` : ''}.`;
+  if (status === 401) {
+    const fix = system.auth ? `Check the secret ${system.auth.secret}.` : 'The catalog gives this system no auth.';
+    return { kind: 'rejected', code: 'credential_invalid', message: `${message} ${fix}`, ...facts };
+  }
+  if (isRejection(status)) return { kind: 'rejected', code: 'upstream_rejected', message, ...facts };
+  return {
+    kind: 'ambiguous',
+    code: status === 408 || status === 504 ? 'upstream_timeout' : 'upstream_error',
+    message,
+    ...facts,
+  };
+}
+
+function redirectReason({ location }: Headers): string {
+  if (!location) return '';
+  const target = clip(location.replace(/[?#].*/s, ''), 200);
+  return `a redirect to ${target}, which was not followed; point base_url and path at the final address`;
+}
+
+const REASON_KEYS = ['message', 'error_description', 'detail', 'errmsg', 'msg', 'error', 'errors', 'title'];
+
+/** The system's own words, without its HTML pages or the lines of a stack trace. */
+function reasonIn(body: Json | undefined): string {
+  if (body === undefined || body === null) return '';
+  if (typeof body === 'string') return /^\s*</.test(body) ? '' : clip(body.trim().split(/[\r\n]/, 1)[0] as string, 300);
+  const key = isObject(body) && REASON_KEYS.find((name) => body[name] && body[name] !== true);
+  if (key) return reasonIn(body[key]);
+  return isObject(body) && 'base64' in body ? '' : clip(textOf(body), 300);
+}
+
+function scrubHeaders(headers: Headers, scrubber: Scrubber): Headers {
+  for (const name in headers) {
+    if (scrubber.suspects(`${name} ${headers[name]}`)) return scrubber.json(headers) as Headers;
+  }
+  return headers;
+}
+
+function requestIdOf(headers: Headers, system: System): string | undefined {
+  const name = system.request_id_header?.toLowerCase() ?? REQUEST_ID_HEADERS.find((usual) => headers[usual]);
+  return name && Object.hasOwn(headers, name) ? clip(headers[name] as string, 200) : undefined;
+}
+
+function retryAfterMsOf({ 'retry-after': value = '', date = '' }: Headers): number | undefined {
+  if (/^\d{1,9}(\.\d+)?$/.test(value)) return Math.ceil(Number(value) * 1000);
+  // A date is measured against the system's own clock, which may differ from ours.
+  const wait = /^[A-Za-z]{3}/.test(value) ? Date.parse(value) - (Date.parse(date) || Date.now()) : Number.NaN;
+  return Number.isNaN(wait) ? undefined : Math.max(wait, 0);
+}

@@ -1,0 +1,43 @@
+import type { Auth } from '../../contract/system.ts';
+import type { Exchange, Network, Outgoing } from '../network.ts';
+import { type Credential, withoutCredentialParam } from './auth.ts';
+import { withQuery } from './target.ts';
+
+export const MAX_REDIRECTS = 5;
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+
+/** Sends a request with its credential. A read follows redirects inside its origin; a write follows none. */
+export async function sendWith(
+  network: Network,
+  first: Outgoing,
+  credential: Credential,
+  auth?: Auth,
+): Promise<Exchange> {
+  let request = first;
+  for (let hops = 0; ; hops++) {
+    const exchange = await network.exchange(authorize(request, credential));
+    // An earlier hop did leave.
+    if (exchange.kind === 'unsent' && hops > 0) return { ...exchange, kind: 'broken' };
+    if (exchange.kind !== 'reply' || request.write || hops === MAX_REDIRECTS) return exchange;
+    const next = redirected(request, exchange.status, exchange.headers.location, auth);
+    if (!next) return exchange;
+    request = next;
+  }
+}
+
+function authorize(request: Outgoing, { header, query }: Credential): Outgoing {
+  if (query) return { ...request, path: `${request.path}${request.path.includes('?') ? '&' : '?'}${query}` };
+  return header ? { ...request, headers: { ...request.headers, [header[0]]: header[1] } } : request;
+}
+
+function redirected(request: Outgoing, status: number, location?: string, auth?: Auth): Outgoing | undefined {
+  if (!REDIRECTS.has(status) || !location) return undefined;
+  const here = request.origin + request.path;
+  const url = URL.canParse(location, here) ? new URL(location, here) : undefined;
+  if (url?.origin !== request.origin || !url.pathname.startsWith('/')) return undefined;
+  const path = withQuery(url.pathname, withoutCredentialParam(url.search.slice(1), auth));
+  const becomesGet = status === 303 ? request.method !== 'HEAD' : status < 303 && request.method === 'POST';
+  if (!becomesGet) return { ...request, path };
+  const { 'content-type': _, ...headers } = request.headers;
+  return { ...request, path, method: 'GET', headers, body: undefined };
+}

@@ -1,0 +1,53 @@
+import { LRUCache } from 'lru-cache';
+import { ENV, type Environment } from '../aws/settings.ts';
+import { type AddressRules, urlRefusal } from './address.ts';
+import { type Exchange, exchangeOn, type Outgoing, unsent } from './exchange.ts';
+import { AddressError, openPool, type Pool } from './pool.ts';
+
+export type { Exchange, Outgoing };
+
+/** The one way out for HTTP: every connection is checked against the address rules. */
+export type Network = {
+  /** Never throws, never follows a redirect and never sends twice. */
+  exchange(request: Outgoing): Promise<Exchange>;
+  /** Why a URL may not be called, as far as can be told without resolving its host. */
+  refusalOf(url: string, privateNetwork: boolean): string | undefined;
+};
+
+export function openNetwork(env: Environment): Network {
+  const allowLoopback = env[ENV.allowLoopback] === 'true';
+  const blockedPorts = (env[ENV.blockedPorts] ?? '').split(',').map(Number);
+  const rulesOf = (privateNetwork: boolean): AddressRules => ({ privateNetwork, allowLoopback, blockedPorts });
+  const pools = new LRUCache<string, Pool>({ max: 1000, dispose: (pool) => pool.drain() });
+
+  function poolOf({ origin, privateNetwork }: Outgoing): Pool {
+    // A socket opened for a private system must never serve a public one.
+    const key = privateNetwork ? `private ${origin}` : origin;
+    let pool = pools.get(key);
+    if (!pool) {
+      pool = openPool(origin, rulesOf(privateNetwork));
+      pools.set(key, pool);
+    }
+    return pool;
+  }
+
+  return {
+    async exchange(request) {
+      let pool: Pool;
+      let client: ReturnType<Pool['take']>;
+      try {
+        pool = poolOf(request);
+        if (pool.refusal) throw new AddressError(pool.refusal);
+        client = pool.take(request.write);
+      } catch (error) {
+        return unsent(error as Error, request.origin);
+      }
+      const result = await exchangeOn(client, request);
+      if (result.kind === 'reply' && result.body) pool.release(client);
+      else void client.destroy();
+      return result;
+    },
+    refusalOf: (url, privateNetwork) =>
+      URL.canParse(url) ? urlRefusal(new URL(url), rulesOf(privateNetwork)) : 'it is not a URL',
+  };
+}

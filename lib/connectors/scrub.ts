@@ -1,0 +1,76 @@
+import { isObject, type Json, type JsonObject, setOwn } from '../contract/json.ts';
+
+export const MASK = '[redacted]';
+
+/** A shorter secret is masked only as a whole word, or it would eat into ordinary text. */
+const SHORT = 8;
+
+export type Scrubber = {
+  /** False only if neither the text, nor the JSON that it may be, holds a secret. */
+  suspects(text: string): boolean;
+  text(text: string): string;
+  /** Masks values and keys of parsed JSON, so that its structure survives any secret. */
+  json(value: Json): Json;
+};
+
+const hex = (code: number, width: number): string =>
+  code
+    .toString(16)
+    .padStart(width, '0')
+    .replace(/[a-f]/g, (digit) => `[${digit}${digit.toUpperCase()}]`);
+
+const ENTITIES: Record<string, string> = { '&': 'amp', '<': 'lt', '>': 'gt', '"': 'quot', "'": 'apos' };
+
+/** One character as itself, or escaped for a URL, JSON or HTML. Encoders differ in which ones they escape. */
+function spellings(char: string): string {
+  if (/[A-Za-z0-9]/.test(char)) return char;
+  const units = char.split('').map((unit) => unit.charCodeAt(0));
+  const bytes = [...Buffer.from(char)];
+  const point = char.codePointAt(0) as number;
+  const forms = [
+    units.map((unit) => `\\\\u${hex(unit, 4)}`).join(''),
+    bytes.map((byte) => `%(?:25)?${hex(byte, 2)}`).join(''),
+    `&(?:#0*${point}|#x0*${hex(point, 1)}${ENTITIES[char] ? `|${ENTITIES[char]}` : ''});`,
+    `${'"/\\'.includes(char) ? '\\\\?' : ''}${units.map((unit) => `\\u${unit.toString(16).padStart(4, '0')}`).join('')}`,
+  ];
+  if (char === ' ') forms.push('\\+');
+  // Headers and binary bodies are read a byte to a character.
+  if (bytes.length > 1) forms.push(bytes.map((byte) => `\\x${byte.toString(16)}`).join(''));
+  return `(?:${forms.join('|')})`;
+}
+
+/** A longer secret is masked piece by piece, since one pattern for all of it would be too large to compile. */
+const PIECE = 256;
+
+function piecesOf(secret: string): string[] {
+  const chars = [...secret];
+  const count = Math.ceil(chars.length / PIECE);
+  const edge = (i: number): number => Math.round((i * chars.length) / count);
+  return Array.from({ length: count }, (_, i) => chars.slice(edge(i), edge(i + 1)).join(''));
+}
+
+function patternOf(secret: string): string {
+  const pattern = [...secret].map(spellings).join('');
+  return secret.length < SHORT ? `(?:(?<![A-Za-z0-9])|(?<=%[0-9A-Fa-f]{2}))${pattern}(?![A-Za-z0-9])` : pattern;
+}
+
+export function scrubberOf(secrets: string[]): Scrubber {
+  const longestFirst = [...new Set(secrets)].filter(Boolean).sort((a, b) => b.length - a.length);
+  if (longestFirst.length === 0) return { suspects: () => false, text: (text) => text, json: (value) => value };
+  const source = longestFirst.flatMap(piecesOf).map(patternOf).join('|');
+  const any = new RegExp(source);
+  const every = new RegExp(source, 'g');
+  const text = (value: string): string => (any.test(value) ? value.replace(every, MASK) : value);
+
+  function json(value: Json): Json {
+    if (typeof value === 'string') return text(value);
+    if (typeof value === 'number' || typeof value === 'bigint') return longestFirst.includes(`${value}`) ? MASK : value;
+    if (Array.isArray(value)) return value.map(json);
+    if (!isObject(value)) return value;
+    const result: JsonObject = {};
+    for (const key of Object.keys(value)) setOwn(result, text(key), json(value[key] as Json));
+    return result;
+  }
+
+  return { suspects: (value) => value.includes('\\') || any.test(value), text, json };
+}
