@@ -7,10 +7,11 @@ import { checkNames, type Declared } from './names.ts';
 import { outputKeysOf } from './outline.ts';
 import { lintParams } from './params/lint.ts';
 import { declaredParams } from './params/schema.ts';
-import { formatPath, type Problem, problemAt } from './problem.ts';
+import { type Problem, problemAt } from './problem.ts';
 import { checkAbilityRules, checkSystemRules } from './rules.ts';
 import { checkShape, type Draft, draftOf } from './shape.ts';
 import { evaluatedTexts, type Kind } from './sites.ts';
+import { tryRules } from './trial.ts';
 import { plannedDocument } from './unsupported.ts';
 
 export type Checked = {
@@ -19,6 +20,8 @@ export type Checked = {
   /** What is sound in an ability with problems. */
   draft?: Draft<Ability>;
   problems: Problem[];
+  /** What may be published, but is probably not meant. */
+  warnings?: Problem[];
 };
 
 /** What a document is and calls itself, going by a misspelt key if need be. */
@@ -41,7 +44,7 @@ export async function checkDocument(value: Json): Promise<Checked> {
   const given = value as JsonObject;
   const obstacle = beyondLimits(given) ?? plannedDocument(given);
   const check = identity.kind === 'ability' ? checkAbility : checkSystem;
-  const checked = obstacle ? { problems: [obstacle] } : await check(given);
+  const checked: Checked = obstacle ? { problems: [obstacle] } : await check(given);
   if (checked.problems.length === 0) return checked;
   const document = identity.id === undefined ? undefined : `${identity.kind} ${identity.id.slice(0, 200)}`;
   return { draft: checked.draft, problems: checked.problems.map((problem) => ({ document, ...problem })) };
@@ -65,18 +68,18 @@ async function checkAbility(value: JsonObject): Promise<Checked> {
   const { parsed, problems } = checkShape(abilitySchema, value);
   const draft = (parsed as Draft<Ability> | undefined) ?? draftOf<Ability>(value, problems);
   const sound = parsed ?? withSoundInputs(draft, problems);
-  const lint = (await lintParams(sound)).map(({ path, message }) => ({
-    path,
-    message: `${formatPath(path)}: ${message}`,
-  }));
+  const lint = (await lintParams(sound)).map(({ path, message }) => problemAt(path, message));
   const declared: Declared = {
     params: parsed ? declaredParams(parsed) : paramsOfDraft(draft, problems),
     output: outputKeysOf(draft.output),
     polls: 'poll' in draft,
   };
-  const names = evaluatedTexts('ability', draft).flatMap((text) => checkNames(text, declared));
-  const all = [...problems, ...lint, ...checkAbilityRules(draft), ...names];
-  return all.length === 0 ? { document: parsed, problems: all } : { draft, problems: all };
+  const texts = evaluatedTexts('ability', draft);
+  const names = texts.map((text) => checkNames(text, declared));
+  const runnable = texts.filter((_, at) => names[at]?.length === 0);
+  const trial = await tryRules(sound, runnable);
+  const all = [...problems, ...lint, ...checkAbilityRules(draft), ...names.flat(), ...trial.problems];
+  return all.length === 0 ? { document: parsed, problems: all, warnings: trial.warnings } : { draft, problems: all };
 }
 
 function withSoundInputs(draft: Draft<Ability>, problems: Problem[]): Ability {

@@ -3,10 +3,10 @@ import { checkChains } from './chains.ts';
 import type { AbilityOutline, Outline, SystemOutline } from './outline.ts';
 import { type Problem, problemAt, suggest } from './problem.ts';
 import { idPathOf, type Reference } from './references.ts';
+import { RESERVED } from './rules.ts';
 import type { Kind } from './sites.ts';
 
-/** `missing` is the key of a document that was looked for in vain. */
-export type LinkProblem = Problem & { key: string; missing?: string };
+export type LinkProblem = Problem & { key: string };
 
 /** The links of an ability, as far as they can be told when it has problems of its own. */
 export type Linked = Pick<AbilityOutline, 'key' | 'id' | 'references'> & Partial<AbilityOutline>;
@@ -27,18 +27,21 @@ export function checkLinks(outlines: Outline[], broken: string[] = [], drafts: L
   }
   const excused = new Set(broken);
   let suggestions = SUGGESTIONS;
-  const absent = (kind: Kind, id: string, path: Problem['path']): (Problem & { missing: string })[] => {
-    const missing = `${kind}:${id}`;
-    if (excused.has(missing)) return [];
+  const absent = (kind: Kind, id: string, path: Problem['path']): Problem[] => {
+    if (excused.has(`${kind}:${id}`)) return [];
     const hint = suggestions-- > 0 ? suggest(id, [...(kind === 'ability' ? abilities : systems).keys()]) : '';
-    return [{ ...problemAt(path, `names the ${kind} ${id}, which is not in the catalog${hint}`), missing }];
+    return [problemAt(path, `names the ${kind} ${id}, which is not in the catalog${hint}`)];
   };
 
   const chains = checkChains(abilities, systems);
   const problems = [...abilities.values(), ...drafts].flatMap((ability: Linked) => {
-    const { system, references, key, id } = ability;
+    const { system, references, key, id, headers = [] } = ability;
+    const reserved = systems.get(system ?? '')?.reserved_headers;
     return [
       ...(system === undefined || systems.has(system) ? [] : absent('system', system, ['action_template', 'system'])),
+      ...headers
+        .filter((name) => reserved?.includes(name.toLowerCase()))
+        .map((name) => problemAt(['action_template', 'headers', name], RESERVED)),
       ...references.flatMap((reference) => {
         const target = abilities.get(reference.id);
         return target ? checkUse(ability, reference, target) : absent('ability', reference.id, idPathOf(reference));

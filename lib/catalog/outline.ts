@@ -5,6 +5,7 @@ import { canonicalJson, isObject } from '../contract/json.ts';
 import type { System } from '../contract/system.ts';
 import { declaredParams, fromParams } from './params/schema.ts';
 import { type Reference, referencesOf } from './references.ts';
+import { reservedHeadersOf } from './rules.ts';
 
 /** The little that cross-checks and the index need of a document, so that publishing never loads whole ones. */
 export type Outline = AbilityOutline | SystemOutline;
@@ -17,7 +18,13 @@ type Named = {
   id: string;
 };
 
-export type SystemOutline = Named & { kind: 'system'; origins: string[]; secret?: string; fallback_urls: number };
+export type SystemOutline = Named & {
+  kind: 'system';
+  origins: string[];
+  secret?: string;
+  fallback_urls: number;
+  reserved_headers: string[];
+};
 
 export type AbilityOutline = Named & {
   kind: 'ability';
@@ -25,6 +32,8 @@ export type AbilityOutline = Named & {
   permission: string;
   system: string;
   scenes?: string[];
+  /** The names of the headers that it sets. */
+  headers?: string[];
   /** `names` are those that a caller may give; `filled` come from the guard. */
   params: { names: string[]; required: string[]; filled: string[]; open: boolean };
   /** The keys of its output, where the catalog fixes them. */
@@ -50,6 +59,7 @@ export function outlineOf(document: Ability | System): Outline {
     origins: [...new Set(urlsOf(document).map((url) => new URL(url).origin))],
     secret: document.auth?.secret,
     fallback_urls: document.fallback_urls?.length ?? 0,
+    reserved_headers: reservedHeadersOf(document),
   };
 }
 
@@ -70,6 +80,7 @@ function abilityOutlineOf(ability: Ability): Omit<AbilityOutline, 'key' | 'versi
     permission: permissionOf(ability),
     system: ability.action_template.system,
     scenes: ability.scenes,
+    headers: ability.action_template.headers && Object.keys(ability.action_template.headers),
     params: { names: names.filter((name) => !filled.has(name)), required, filled: [...filled], open },
     output: outputKeysOf(ability.output),
     traits: Object.entries(traits).flatMap(([trait, has]) => (has ? [trait] : [])),

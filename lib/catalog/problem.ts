@@ -38,3 +38,7 @@ export function suggest(name: string, names: readonly string[], prefix = ''): st
   if (near !== undefined) return `; did you mean ${prefix}${near}?`;
   return names.length > 0 && names.length <= 30 ? `; the choices are ${names.join(', ')}` : '';
 }
+
+export function byPlace(a: Problem, b: Problem): number {
+  return (a.file ?? '').localeCompare(b.file ?? '') || (a.line ?? 0) - (b.line ?? 0);
+}

@@ -7,13 +7,15 @@ import { listFiles, readText } from './files.ts';
 import { checkLinks, type Linked } from './links.ts';
 import { type Outline, outlineOf } from './outline.ts';
 import { type Parsed, parseFile } from './parse.ts';
-import { isWithin, type Path, type Place, type Problem } from './problem.ts';
+import { byPlace, isWithin, type Path, type Place, type Problem } from './problem.ts';
 import { referencesOf } from './references.ts';
 import { fillVars } from './vars.ts';
 
 export type { Problem };
 
-export type Source = { document: Ability | System; outline: Outline; locate(path: Path): Place };
+type Locate = (path: Path) => Place;
+
+export type Source = { document: Ability | System; outline: Outline; warnings?: Problem[]; locate: Locate };
 
 /** A catalog whose documents have each been checked alone. */
 export type Reading = {
@@ -22,7 +24,7 @@ export type Reading = {
   /** The keys of documents that were named but have problems. */
   broken: string[];
   /** The links of broken abilities. */
-  drafts: { linked: Linked; locate(path: Path): Place }[];
+  drafts: { linked: Linked; locate: Locate }[];
 };
 
 const NAMING = /(?<!\w)(ability_id|system)["']?[ \t]*:[ \t]*["']?([\w.-]+)/g;
@@ -50,7 +52,7 @@ export function readCatalogText(text: string, file: string, vars?: JsonObject): 
 }
 
 /** Every problem of a catalog that stands alone: those of its documents, and of the links between them. */
-export function problemsOf({ sources, problems, broken, drafts }: Reading): (Problem & { missing?: string })[] {
+export function problemsOf({ sources, problems, broken, drafts }: Reading): Problem[] {
   const locators = new Map([
     ...drafts.map(({ linked, locate }) => [linked.key, locate] as const),
     ...sources.map(({ outline, locate }) => [outline.key, locate] as const),
@@ -63,7 +65,11 @@ export function problemsOf({ sources, problems, broken, drafts }: Reading): (Pro
   return [
     ...problems,
     ...links.map(({ key, ...problem }) => ({ ...locators.get(key)?.(problem.path), ...problem })),
-  ].sort((a, b) => (a.file ?? '').localeCompare(b.file ?? '') || (a.line ?? 0) - (b.line ?? 0));
+  ].sort(byPlace);
+}
+
+export function warningsOf({ sources }: Reading): Problem[] {
+  return sources.flatMap(({ warnings = [] }) => warnings);
 }
 
 async function readVars(file: string): Promise<{ vars?: JsonObject; problems: Problem[] }> {
@@ -83,7 +89,7 @@ async function readTexts(
   problems: Problem[],
 ): Promise<Reading> {
   const reading: Reading = { sources: [], problems, broken: [], drafts: [] };
-  const defined = new Map<string, Parsed>();
+  const defined = new Map<string, Locate>();
   let abilities = 0;
   for (const [file, text] of texts) {
     const { parsed, problems: syntax, unparsed } = parseFile(text, file);
@@ -112,13 +118,13 @@ function itemsOf({ value, locate }: Parsed): Parsed[] {
 
 async function addDocument(
   reading: Reading,
-  defined: Map<string, Parsed>,
+  defined: Map<string, Locate>,
   written: Parsed,
   vars: JsonObject | undefined,
 ): Promise<void> {
   const { locate } = written;
   const { value, problems: unfilled } = withVars(written.value, vars);
-  const { document, draft, problems: found } = await checkDocument(value);
+  const { document, draft, problems: found, warnings = [] } = await checkDocument(value);
   const { kind, id } = identify(value) ?? {};
   const problems = [...unfilled, ...found.filter(({ path }) => !unfilled.some((other) => isWithin(path, other.path)))];
 
@@ -126,16 +132,17 @@ async function addDocument(
   const first = key === undefined ? undefined : defined.get(key);
   if (first) {
     const idPath = [kind === 'system' ? 'system' : 'ability_id'];
-    const { file, line } = first.locate(idPath);
+    const { file, line } = first(idPath);
     problems.push({ path: idPath, message: `this is a duplicate; it is already defined at ${file}:${line}` });
-  } else if (key !== undefined) defined.set(key, { value: null, locate });
+  } else if (key !== undefined) defined.set(key, locate);
 
+  const label = key?.replace(':', ' ').slice(0, 220);
+  const placed = (problem: Problem): Problem => ({ ...locate(problem.path), document: label, ...problem });
   if (document && problems.length === 0) {
-    reading.sources.push({ document, outline: outlineOf(document), locate });
+    reading.sources.push({ document, outline: outlineOf(document), warnings: warnings.map(placed), locate });
     return;
   }
-  const label = key?.replace(':', ' ').slice(0, 220);
-  for (const problem of problems) reading.problems.push({ ...locate(problem.path), document: label, ...problem });
+  for (const problem of problems) reading.problems.push(placed(problem));
   if (key === undefined || id === undefined || first) return;
   reading.broken.push(key);
   if (!draft) return;

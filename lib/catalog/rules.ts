@@ -1,5 +1,6 @@
 import type { Ability } from '../contract/ability.ts';
-import type { System } from '../contract/system.ts';
+import { isObject } from '../contract/json.ts';
+import { type System, TRANSPORT_HEADERS } from '../contract/system.ts';
 import { type Path, type Problem, problemAt } from './problem.ts';
 import type { Draft } from './shape.ts';
 
@@ -7,9 +8,10 @@ import type { Draft } from './shape.ts';
 
 type Rule = [broken: unknown, path: Path, cause: string];
 
+export const RESERVED = "is already set by the system's auth or idempotency_header; remove it";
 const NOT_FILLED = 'is fixed when it is published, so it can use ${vars.…} but no other ${…}';
 const CREDENTIAL = /^(proxy-)?authorization$|^(x-)?(api[-_]?key|(auth|access)[-_]token)$/i;
-const FRAMING = /^(host|content-length|transfer-encoding|connection|keep-alive|upgrade|expect|te|trailer)$/i;
+const DOT_SEGMENT = /^[^?]*\/\.\.?(?:[/?]|$)/;
 
 function broken(rules: Rule[]): Problem[] {
   return rules.filter(([isBroken]) => isBroken).map(([, path, cause]) => problemAt(path, cause));
@@ -17,8 +19,10 @@ function broken(rules: Rule[]): Problem[] {
 
 export function checkAbilityRules(ability: Draft<Ability>): Problem[] {
   const { action_template: template = {}, on_failure: recovery = [] } = ability;
+  const body: unknown = template.body;
   const writeOnly = ['undo', 'reconcile', 'idempotent', 'irreversible'] as const;
   const needLedger = ['approval', 'poll', 'quota', 'on_failure', 'notify'] as const;
+  const approval = typeof ability.approval === 'object' ? ability.approval : {};
   const unrecorded = ability.audit === 'log';
   const escalation = recovery.indexOf('escalate');
   return broken([
@@ -28,16 +32,25 @@ export function checkAbilityRules(ability: Draft<Ability>): Problem[] {
     [unrecorded && ability.delivery === 'async', ['audit'], 'log is only for delivery: sync'],
     ...needLedger.map((key): Rule => [unrecorded && ability[key], [key], 'needs a recorded action; remove audit: log']),
     [ability.permission?.includes('${'), ['permission'], NOT_FILLED],
+    [approval.permission?.includes('${'), ['approval', 'permission'], NOT_FILLED],
+    ...Object.entries(ability.input ?? {}).map(
+      ([name, input]): Rule => [
+        typeof input?.default === 'string' && /\$\{\s*(caller|params|action)\./.test(input.default),
+        ['input', name, 'default'],
+        'is not evaluated; for a value of the caller use from, such as from: caller.user',
+      ],
+    ),
     [
       escalation >= 0 && escalation < recovery.length - 1,
       ['on_failure', escalation],
       'is escalate, which hands the action to a person, so it must come last',
     ],
     [template.path && !template.path.startsWith('/'), ['action_template', 'path'], 'must start with "/"'],
+    [DOT_SEGMENT.test(template.path ?? ''), ['action_template', 'path'], 'must not have a "." or ".." segment'],
     [
-      template.body !== undefined && (template.method === 'GET' || template.method === 'HEAD'),
+      template.encoding === 'form' && body !== undefined && !isObject(body) && typeof body !== 'string',
       ['action_template', 'body'],
-      `is not sent with ${template.method}; use query, or another method`,
+      'must be a mapping, to be sent as a form',
     ],
     ...headerRules(template.headers, ['action_template', 'headers']),
   ]);
@@ -57,7 +70,7 @@ export function checkSystemRules(system: Draft<System>): Problem[] {
     [auth.type === 'basic' && auth.username?.includes(':'), ['auth', 'username'], 'cannot contain ":"'],
     [auth.type === 'basic' && auth.username?.includes('${'), ['auth', 'username'], NOT_FILLED],
     [auth.type === 'api_key' && auth.prefix?.includes('${'), ['auth', 'prefix'], NOT_FILLED],
-    ...headerRules(system.headers, ['headers']),
+    ...headerRules(system.headers, ['headers'], reservedHeadersOf(system)),
   ]);
 }
 
@@ -65,14 +78,21 @@ function urlRules(url: string | undefined, path: Path): Rule[] {
   return [[url?.includes('${'), path, NOT_FILLED]];
 }
 
-function headerRules(headers: Draft<System['headers']>, path: Path): Rule[] {
+/** The headers that the connector sets itself, in lower case. */
+export function reservedHeadersOf({ auth, idempotency_header }: Draft<System>): string[] {
+  const credential = auth?.type !== 'api_key' ? auth && 'authorization' : !auth.query && (auth.header ?? 'x-api-key');
+  return [credential, idempotency_header].flatMap((name) => (name ? name.toLowerCase() : []));
+}
+
+function headerRules(headers: Draft<System['headers']>, path: Path, reserved: string[] = []): Rule[] {
   const seen = new Set<string>();
   return Object.entries(headers ?? {}).flatMap(([name, value]): Rule[] => {
     const repeated = seen.has(name.toLowerCase());
     seen.add(name.toLowerCase());
+    if (reserved.includes(name.toLowerCase())) return [[true, [...path, name], RESERVED]];
     return [
       [repeated, [...path, name], 'is given twice; header names ignore case'],
-      [FRAMING.test(name), [...path, name], 'is set by the connection and cannot be given'],
+      [TRANSPORT_HEADERS.has(name.toLowerCase()), [...path, name], 'is set by the connection and cannot be given'],
       [
         CREDENTIAL.test(name) && value !== undefined && !String(value).includes('${'),
         [...path, name],

@@ -1,0 +1,54 @@
+import * as z from 'zod';
+import { abilitySchema } from '../contract/ability.ts';
+import { isObject, type Json, type JsonObject } from '../contract/json.ts';
+import { systemSchema } from '../contract/system.ts';
+
+const ref = (name: string): JsonObject => ({ $ref: `#/definitions/${name}` });
+
+/** A JSON Schema of a catalog file, in draft 7, which every editor knows. It checks the shape only. */
+export function editorSchema(): JsonObject {
+  const { properties, definitions } = z.toJSONSchema(z.object({ ability: abilitySchema, system: systemSchema }), {
+    target: 'draft-7',
+    io: 'input',
+    unrepresentable: 'any',
+    override: ({ zodSchema, jsonSchema }) => {
+      if (zodSchema._zod.def.type === 'bigint') jsonSchema.type = 'integer';
+    },
+  });
+  const isAbility = { anyOf: [{ required: ['ability_id'] }, { required: ['action_template'] }] };
+  return {
+    $schema: 'http://json-schema.org/draft-07/schema#',
+    title: 'Agent-Reach catalog',
+    anyOf: [ref('document'), { type: 'array', items: ref('document') }, { type: 'null' }],
+    definitions: {
+      ...mapValues({ ...(definitions as JsonObject), ...(properties as JsonObject) }, withVarsInside),
+      // biome-ignore lint/suspicious/noThenProperty: a JSON Schema keyword
+      document: { type: 'object', if: isAbility, then: ref('ability'), else: ref('system') },
+      var: { type: 'string', pattern: String.raw`\$\{\s*vars[.\[]` },
+    },
+  };
+}
+
+/** Lets a var stand for any value inside what the schema describes. */
+function withVarsInside(schema: Json): Json {
+  if (!isObject(schema)) return schema;
+  // Forms told apart by one field overlap once a var may stand for that field.
+  const { properties, items, additionalProperties, oneOf, anyOf = oneOf, ...rest } = schema;
+  return {
+    ...rest,
+    ...(isObject(properties) && { properties: mapValues(properties, orVar) }),
+    ...(items !== undefined && { items: orVar(items) }),
+    ...(additionalProperties !== undefined && { additionalProperties: orVar(additionalProperties) }),
+    ...(Array.isArray(anyOf) && { anyOf: anyOf.map(withVarsInside) }),
+  };
+}
+
+function orVar(schema: Json): Json {
+  if (!isObject(schema)) return schema;
+  const { description } = schema;
+  return { ...(description !== undefined && { description }), anyOf: [withVarsInside(schema), ref('var')] };
+}
+
+function mapValues(object: JsonObject, change: (value: Json) => Json): JsonObject {
+  return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value)]));
+}

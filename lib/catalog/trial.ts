@@ -1,0 +1,85 @@
+import type { Ability } from '../contract/ability.ts';
+import { isObject, type Json, type JsonObject } from '../contract/json.ts';
+import { demand, ExpressionError, prepareExpressions, renderText } from '../expressions/template.ts';
+import { declaredParams, fromParams } from './params/schema.ts';
+import { enforcedSchemaOf } from './params/shorthand.ts';
+import { type Problem, problemAt } from './problem.ts';
+import type { Evaluated } from './sites.ts';
+
+export type Trial = { problems: Problem[]; warnings: Problem[] };
+
+const CALL = { caller: { name: 'agent', tenant: 'tenant', user: 'user' }, action: { id: 'act_1' } };
+const SAMPLES = new Map<Json | undefined, Json>([
+  ['string', 'text'],
+  ['number', 1],
+  ['integer', 1],
+  ['boolean', true],
+  ['array', []],
+]);
+const WHEN_FAILING = new Map([
+  ['deny', 'is refused'],
+  ['quota', 'is refused'],
+  ['approval', 'waits for approval'],
+  ['action_template.path', 'is refused'],
+]);
+
+/**
+ * Tries an ability's rules and path on made-up params, since CEL over JSON has no types to check. A result of the
+ * wrong type is a problem. A rule that fails is only a warning: it fails closed, which its author may want.
+ */
+export async function tryRules(ability: Ability, texts: Evaluated[]): Promise<Trial> {
+  const trial: Trial = { problems: [], warnings: [] };
+  await prepareExpressions();
+  const schema = enforcedSchemaOf(ability);
+  const params = sampleOf({ properties: schema.properties ?? {} }) as JsonObject;
+  const optional = optionalParams(ability, schema);
+
+  for (const { text, path, site } of texts) {
+    const consequence = WHEN_FAILING.get(site.form === 'template' ? path.join('.') : String(path[0]));
+    if (!consequence) continue;
+    const run = (given: JsonObject): Json | ExpressionError => {
+      try {
+        return (site.form === 'template' ? renderText : demand)(text, { ...CALL, params: given });
+      } catch (error) {
+        if (error instanceof ExpressionError) return error;
+        throw error;
+      }
+    };
+    const result = run(params);
+    if (result instanceof ExpressionError) {
+      const [, mismatch] = /: ([^:]* does not apply to .*)$/.exec(result.message) ?? [];
+      if (mismatch) trial.warnings.push(problemAt(path, `mixes types (${mismatch}), so a call ${consequence}`));
+      continue;
+    }
+    if (site.form === 'condition' && typeof result !== 'boolean') {
+      trial.problems.push(problemAt(path, 'must give true or false; compare the value with something'));
+    }
+    if (path.at(-1) === 'sum' && typeof result !== 'number' && typeof result !== 'bigint') {
+      trial.problems.push(problemAt(path, 'must give a number'));
+    }
+    for (const name of optional.filter((candidate) => text.includes(candidate))) {
+      const { [name]: _, ...without } = params;
+      if (!(run(without) instanceof ExpressionError)) continue;
+      const fix = `make it required, give it a default, or test has(params.${name})`;
+      trial.warnings.push(
+        problemAt(path, `needs the optional param ${name}, so a call without it ${consequence}; ${fix}`),
+      );
+    }
+  }
+  return trial;
+}
+
+function optionalParams(ability: Ability, { properties }: JsonObject): string[] {
+  const given = new Set([...declaredParams(ability).required, ...fromParams(ability).map(([name]) => name)]);
+  return Object.entries(isObject(properties) ? properties : {})
+    .filter(([name, schema]) => !given.has(name) && isObject(schema) && schema.default === undefined)
+    .map(([name]) => name);
+}
+
+/** Nothing for a schema that does not fix one type. */
+function sampleOf(schema: Json): Json | undefined {
+  if (!isObject(schema)) return undefined;
+  if (!isObject(schema.properties)) return SAMPLES.get(schema.type);
+  const samples = Object.entries(schema.properties).map(([name, inner]) => [name, sampleOf(inner)]);
+  return Object.fromEntries(samples.filter(([, sample]) => sample !== undefined));
+}

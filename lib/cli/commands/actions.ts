@@ -1,0 +1,29 @@
+import { connect } from '../connect.ts';
+import { type Filter, findActions } from '../pages.ts';
+import { describeReply, tableOfActions } from '../replies.ts';
+import { jsonLines, type Result } from '../terminal.ts';
+import { isUnderWay, waitFor } from '../wait.ts';
+
+export async function list({ limit, ...filter }: Filter & { limit: number }): Promise<Result> {
+  const data = await findActions(await connect(), filter, limit);
+  const notes = data.more ? ['There are more; raise --limit or narrow the filters.'] : [];
+  return { data, lines: tableOfActions(data.actions), notes };
+}
+
+export async function show(id: string, { wait }: { wait?: number | true }): Promise<Result> {
+  const client = await connect();
+  const first = await client.getAction(id);
+  const view = wait ? await waitFor(client, first, wait) : first;
+  return { data: view, lines: describeReply(view), failed: Boolean(wait) && isUnderWay(view) };
+}
+
+export async function output(id: string, query: { path?: string; offset?: number; limit?: number }): Promise<Result> {
+  const page = await (await connect()).getOutput(id, query);
+  const notes = (page.omitted ?? []).map(
+    ({ path, shown, total, unit }) => `${path || '/'} shows ${shown} of ${total} ${unit}; read it with --path.`,
+  );
+  if (page.next_offset !== undefined) {
+    notes.push(`There are ${page.total} ${page.unit} in all; go on with --offset ${page.next_offset}.`);
+  }
+  return { data: page, lines: jsonLines(page.value ?? null), notes };
+}

@@ -1,0 +1,78 @@
+import { byPlace, formatProblem } from '../../catalog/problem.ts';
+import { problemsOf, type Reading, readCatalog, warningsOf } from '../../catalog/read.ts';
+import { type Client, GatewayError } from '../../client/client.ts';
+import { stringifyJson } from '../../contract/json.ts';
+import { clip } from '../../contract/text.ts';
+import { connect } from '../connect.ts';
+import { type PublishOptions, type PublishResult, publishCatalog } from '../publish.ts';
+import { count, type Result } from '../terminal.ts';
+import { invalid } from './validate.ts';
+
+type Options = { vars?: string; prune?: boolean; namespace?: string };
+
+/** Beyond this many, `apply` only counts its changes. */
+const LISTED = 50;
+
+export function apply(path: string, options: Options): Promise<Result> {
+  return readAndPublish(path, options);
+}
+
+export function diff(path: string, options: Options): Promise<Result> {
+  return readAndPublish(path, { ...options, dryRun: true });
+}
+
+async function readAndPublish(path: string, { vars, ...options }: Options & PublishOptions): Promise<Result> {
+  const reading = await readCatalog(path, { varsFile: vars });
+  // With nothing to go on, --prune would find every published document wanting.
+  if (reading.sources.length + reading.broken.length === 0) return invalid(reading.problems, consequenceOf(options));
+  try {
+    return await publish(await connect(), reading, options);
+  } catch (error) {
+    if (!(error instanceof GatewayError) || reading.problems.length === 0) throw error;
+    return invalid(problemsOf(reading), consequenceOf(options));
+  }
+}
+
+/** Publishes what was read, and says what changed or why nothing did. */
+export async function publish(client: Client, reading: Reading, options: PublishOptions = {}): Promise<Result> {
+  const result = await publishCatalog(client, reading, options);
+  if (result.problems.length > 0) return invalid(result.problems.sort(byPlace), consequenceOf(options));
+  const warnings = [...warningsOf(reading).map(formatProblem), ...result.warnings];
+  const changes = describeChanges(result);
+  const notes = warnings.map((warning) => `warning: ${warning}`);
+  if (result.prunable.length > 0) {
+    notes.push(
+      `${count(result.prunable.length, 'published document')} not in this catalog kept; --prune removes them.`,
+    );
+  }
+  return {
+    data: { ...result, warnings },
+    lines: [...(options.dryRun || changes.length <= LISTED ? changes : []), conclude(result, options)],
+    notes,
+  };
+}
+
+function consequenceOf({ dryRun }: PublishOptions): string {
+  return dryRun ? '' : ' Nothing was published.';
+}
+
+function describeChanges({ added, changed, removed }: PublishResult): string[] {
+  const label = (key: string): string => key.replace(':', ' ');
+  const shown = (value: unknown): string => (value === undefined ? '(absent)' : clip(stringifyJson(value), 200));
+  return [
+    ...added.map((key) => `+ ${label(key)}`),
+    ...changed.flatMap(({ key, fields = [] }) => [
+      `~ ${label(key)}`,
+      ...fields.map(({ path, before, after }) => `    ${path}: ${shown(before)} -> ${shown(after)}`),
+    ]),
+    ...removed.map((key) => `- ${label(key)}`),
+  ];
+}
+
+function conclude(result: PublishResult, { dryRun }: PublishOptions): string {
+  const { namespace, revision, added, changed, removed, unchanged } = result;
+  const where = `revision ${revision} of namespace ${namespace}`;
+  if (added.length + changed.length + removed.length === 0) return `No changes from ${where}.`;
+  const counts = `${added.length} added, ${changed.length} changed, ${removed.length} removed, ${unchanged} unchanged`;
+  return dryRun ? `Compared with ${where}: ${counts}.` : `Published ${where}: ${counts}.`;
+}

@@ -1,0 +1,28 @@
+import { connect } from '../connect.ts';
+import { type Filter, findActions } from '../pages.ts';
+import { describeReply, wentWrong } from '../replies.ts';
+import type { Result } from '../terminal.ts';
+
+export async function list({ limit, ...filter }: Filter & { limit: number }): Promise<Result> {
+  const data = await findActions(await connect(), { ...filter, status: 'awaiting_approval' }, limit);
+  if (data.actions.length === 0) return { data, lines: ['Nothing is waiting for approval.'] };
+  return {
+    data,
+    // An action's own next step is advice to the agent that asked.
+    lines: data.actions.flatMap((action) => [...describeReply({ ...action, next: undefined }), '']),
+    notes: [
+      ...(data.more ? ['More are waiting; raise --limit to see them.'] : []),
+      'Decide with: agent-reach approvals approve|reject ID [--comment TEXT]',
+    ],
+  };
+}
+
+export async function approve(id: string, body: { comment?: string }): Promise<Result> {
+  const reply = await (await connect()).approve(id, body);
+  return { data: reply, lines: describeReply(reply), failed: wentWrong(reply) };
+}
+
+export async function reject(id: string, body: { comment?: string }): Promise<Result> {
+  const reply = await (await connect()).reject(id, body);
+  return { data: reply, lines: describeReply(reply), failed: reply.status !== 'rejected' };
+}

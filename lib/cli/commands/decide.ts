@@ -1,0 +1,113 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import pMap from 'p-map';
+import { type Client, GatewayError } from '../../client/client.ts';
+import type { Reply } from '../../contract/reply.ts';
+import type { Status } from '../../contract/status.ts';
+import { connect } from '../connect.ts';
+import { UsageError } from '../failure.ts';
+import { type Filter, findActions } from '../pages.ts';
+import { describeReply, tableOfActions, wentWrong } from '../replies.ts';
+import { count, type Result, table } from '../terminal.ts';
+
+type Options = Filter & { yes?: boolean; comment?: string };
+
+type Decision = {
+  /** As the preview ends: "… would be cancelled". */
+  done: string;
+  /** What a filter without --status selects. */
+  statuses: Status[];
+  send(client: Client, id: string, body: { comment?: string }): Promise<Reply>;
+  failed(reply: Reply): boolean;
+};
+
+type Outcome = { id: string; ok: boolean; reply?: Reply; error?: string };
+
+const CONCURRENCY = 8;
+const RATE_LIMIT_WAITS = 10;
+
+export function resolve(ids: string[], given: Options & { outcome: 'succeeded' | 'failed' }): Promise<Result> {
+  const { outcome, ...options } = given;
+  return decide(ids, options, {
+    done: `resolved as ${outcome}`,
+    statuses: ['unknown'],
+    send: (client, id, body) => client.resolve(id, { ...body, outcome }),
+    failed: ({ status }) => status !== outcome,
+  });
+}
+
+export function retry(ids: string[], options: Options): Promise<Result> {
+  const send: Decision['send'] = (client, id, body) => client.retry(id, body);
+  return decide(ids, options, { done: 'retried', statuses: ['escalated'], send, failed: wentWrong });
+}
+
+export function cancel(ids: string[], options: Options): Promise<Result> {
+  return decide(ids, options, {
+    done: 'cancelled',
+    statuses: ['queued', 'awaiting_approval'],
+    send: (client, id, body) => client.cancel(id, body),
+    failed: ({ status }) => status === 'refused',
+  });
+}
+
+export function undo(ids: string[], options: Options): Promise<Result> {
+  const send: Decision['send'] = (client, id, body) => client.undo(id, body);
+  return decide(ids, options, { done: 'undone', statuses: ['succeeded'], send, failed: wentWrong });
+}
+
+async function decide(ids: string[], { yes, comment, ...filter }: Options, decision: Decision): Promise<Result> {
+  const isFiltered = Object.keys(filter).length > 0;
+  if (isFiltered === ids.length > 0) throw new UsageError('give either action ids, or filters such as --system');
+  // An unset shell variable must not widen a filter to everything.
+  const [empty] = Object.entries(filter).find(([, value]) => value === '') ?? [];
+  if (empty) throw new UsageError(`--${empty} is empty`);
+  const client = await connect();
+  if (ids.length === 1) {
+    const reply = await decision.send(client, ids[0] as string, { comment });
+    return { data: reply, lines: describeReply(reply), failed: decision.failed(reply) };
+  }
+  if (!isFiltered) return decideEach(client, ids, comment, decision);
+
+  // Everything is listed before anything is changed, so that what a decision starts is not picked up in turn.
+  const statuses = filter.status ? [filter.status] : decision.statuses;
+  const pages = await Promise.all(statuses.map((status) => findActions(client, { ...filter, status })));
+  const actions = pages.flatMap((page) => page.actions);
+  const matching = actions.map(({ action_id }) => action_id);
+  if (yes) return decideEach(client, matching, comment, decision);
+  const conclusion = `${count(actions.length, 'action')} would be ${decision.done}. Add --yes to do it.`;
+  return {
+    data: { preview: true, count: actions.length, actions },
+    lines: [...tableOfActions(actions), ...(actions.length > 0 ? [conclusion] : [])],
+  };
+}
+
+async function decideEach(
+  client: Client,
+  ids: string[],
+  comment: string | undefined,
+  decision: Decision,
+): Promise<Result> {
+  const decideOne = async (id: string): Promise<Outcome> => {
+    try {
+      for (let waits = 0; ; waits++) {
+        const reply = await decision.send(client, id, { comment });
+        const isLimited = reply.status === 'refused' && reply.error?.code === 'rate_limited';
+        if (!isLimited || waits === RATE_LIMIT_WAITS) return { id, ok: !decision.failed(reply), reply };
+        await sleep((reply.error?.retry_after_seconds ?? 1) * 1000);
+      }
+    } catch (error) {
+      if (!(error instanceof GatewayError)) throw error;
+      return { id, ok: false, error: error.message };
+    }
+  };
+  const results = await pMap(new Set(ids), decideOne, { concurrency: CONCURRENCY });
+  const done = results.filter(({ ok }) => ok).length;
+  const rows = results.map(({ id, reply, error = '' }) => [id, reply?.status ?? 'error', reply?.summary ?? error]);
+  return {
+    data: { preview: false, count: results.length, done, results },
+    lines: [
+      ...table(['ACTION', 'STATUS', 'SUMMARY'], rows, 'No actions match.'),
+      `${done} of ${count(results.length, 'action')} ${decision.done}.`,
+    ],
+    failed: done < results.length,
+  };
+}

@@ -1,0 +1,51 @@
+import { readCatalog } from '../../catalog/read.ts';
+import { createClient } from '../../client/client.ts';
+import { type Dev, startDev } from '../../local/dev.ts';
+import { UsageError } from '../failure.ts';
+import { fields, type Result } from '../terminal.ts';
+import { publish } from './apply.ts';
+
+type Options = { port?: number; data?: string; catalog?: string; vars?: string };
+
+/** Ends once the gateway is ready; its servers then keep the process alive until a signal. */
+export async function dev({ port, data, catalog, vars }: Options): Promise<Result> {
+  if (vars !== undefined && catalog === undefined) throw new UsageError('--vars needs --catalog');
+  const reading = catalog === undefined ? undefined : await readCatalog(catalog, { varsFile: vars });
+  const starting = startDev({ port, data });
+  stopOnSignal(async () => (await starting).stop());
+  const running = await starting;
+
+  let applied: Result | undefined;
+  try {
+    applied = reading && (await publish(createClient({ url: running.url, key: running.adminKey }), reading));
+  } finally {
+    if (reading && (!applied || applied.failed)) await running.stop();
+  }
+  if (applied?.failed) return applied;
+  return {
+    data: { url: running.url, data: running.dataDir, log: running.logFile, catalog: applied?.data },
+    lines: [...(applied?.lines ?? []), ...describeDev(running)],
+    notes: applied?.notes,
+  };
+}
+
+export function describeDev({ url, dataDir, logFile }: Dev): string[] {
+  return [
+    `Agent-Reach is running at ${url}`,
+    ...fields({ data: dataDir, log: logFile }),
+    'Other agent-reach commands find it by themselves. Ctrl-C stops it.',
+  ];
+}
+
+/** Ends the process after `stop`, on SIGINT or SIGTERM. */
+export function stopOnSignal(stop: () => Promise<void>): void {
+  // npm passes on the Ctrl-C that the terminal has sent already, so a second signal must not cut the first one short.
+  let stopping = false;
+  const onSignal = async (): Promise<void> => {
+    if (stopping) return;
+    stopping = true;
+    await stop();
+    process.exit(0);
+  };
+  process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
+}

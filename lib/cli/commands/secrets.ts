@@ -1,0 +1,26 @@
+import { ADMIN_LIMITS } from '../../contract/admin.ts';
+import { connect } from '../connect.ts';
+import { promptHidden, readInput } from '../input.ts';
+import { inline, type Result, table } from '../terminal.ts';
+
+const BOM_AND_NEWLINE_BYTES = 5;
+
+export async function set(name: string, options: { origin?: string[]; namespace?: string }): Promise<Result> {
+  const client = await connect();
+  const value = process.stdin.isTTY
+    ? await promptHidden(`Value of ${inline(name)}: `)
+    : (await readInput('-', ADMIN_LIMITS.secretBytes + BOM_AND_NEWLINE_BYTES)).replace(/\r?\n$/, '');
+  if (value === '') throw new Error('The value is empty. Give it on standard input, or type it at the prompt.');
+  const data = await client.setSecret(name, { value, origins: options.origin, namespace: options.namespace });
+  const binding =
+    data.origins.length > 0
+      ? `It is sent only to ${data.origins.join(', ')}.`
+      : 'It will be bound to the first systems that use it.';
+  return { data, lines: [`Set ${data.name} in namespace ${data.namespace}. ${binding}`] };
+}
+
+export async function list(query: { namespace?: string }): Promise<Result> {
+  const data = await (await connect()).listSecrets(query);
+  const rows = data.secrets.map(({ name, set_at, set_by, origins }) => [name, set_at, set_by, origins.join(' ')]);
+  return { data, lines: table(['NAME', 'SET AT', 'BY', 'ORIGINS'], rows, 'There are no secrets yet.') };
+}

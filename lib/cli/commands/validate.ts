@@ -1,0 +1,27 @@
+import { formatProblem, type Problem } from '../../catalog/problem.ts';
+import { problemsOf, readCatalog, warningsOf } from '../../catalog/read.ts';
+import { count, type Result } from '../terminal.ts';
+
+export async function validate(path: string, { vars }: { vars?: string }): Promise<Result> {
+  const reading = await readCatalog(path, { varsFile: vars });
+  const problems = problemsOf(reading);
+  if (problems.length > 0) return invalid(problems);
+  const abilities = reading.sources.filter(({ outline }) => outline.kind === 'ability').length;
+  const systems = reading.sources.length - abilities;
+  const warnings = warningsOf(reading).map(formatProblem);
+  return {
+    data: { valid: true, abilities, systems, problems, warnings },
+    lines: [`Valid: ${count(abilities, 'ability', 'abilities')} and ${count(systems, 'system')}.`],
+    notes: warnings.map((warning) => `warning: ${warning}`),
+  };
+}
+
+export function invalid(problems: Problem[], consequence = ''): Result {
+  const summary = `The catalog has ${count(problems.length, 'problem')}.${consequence}`;
+  return {
+    data: { status: 'refused', summary, error: { code: 'invalid_catalog' }, valid: false, problems },
+    lines: [],
+    notes: [...problems.map(formatProblem), summary],
+    failed: true,
+  };
+}

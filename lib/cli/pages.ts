@@ -1,0 +1,32 @@
+import type { Client } from '../client/client.ts';
+import type { ActionView, ListedAbility } from '../contract/reply.ts';
+import type { ActionFilter } from '../contract/request.ts';
+
+const PAGE = 200;
+
+export type Filter = Partial<Omit<ActionFilter, 'limit' | 'cursor'>>;
+
+/** At most `limit` actions, and whether there are more. A page may be empty and still be followed by another. */
+export async function findActions(
+  client: Client,
+  filter: Filter,
+  limit = Number.POSITIVE_INFINITY,
+): Promise<{ actions: ActionView[]; more: boolean }> {
+  const actions: ActionView[] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await client.listActions({ ...filter, limit: Math.min(limit + 1, PAGE), cursor });
+    actions.push(...page.actions);
+    cursor = page.next_cursor;
+  } while (cursor && actions.length <= limit);
+  return { actions: actions.slice(0, limit), more: actions.length > limit };
+}
+
+export async function* eachAbility(client: Client, scene?: string): AsyncGenerator<ListedAbility> {
+  let cursor: string | undefined;
+  do {
+    const page = await client.listAbilities({ scene, limit: PAGE, cursor });
+    yield* page.abilities;
+    cursor = page.next_cursor;
+  } while (cursor);
+}

@@ -1,0 +1,81 @@
+import { type JsonObject, stringifyJson } from '../contract/json.ts';
+import type { Caller } from '../contract/principal.ts';
+import type { ActionView, Reply } from '../contract/reply.ts';
+import type { Status } from '../contract/status.ts';
+import { clip } from '../contract/text.ts';
+import { fields, jsonLines, table } from './terminal.ts';
+
+const GOING_WELL: Status[] = ['succeeded', 'dry_run', 'queued', 'running', 'awaiting_approval'];
+
+export function wentWrong({ status }: Reply): boolean {
+  return !GOING_WELL.includes(status);
+}
+
+/** A reply for people, conclusion first. */
+export function describeReply(reply: Reply & Partial<ActionView>): string[] {
+  const { error, approval, caller } = reply;
+  const shown = (value: unknown): string[] | undefined => (value === undefined ? undefined : jsonLines(value));
+  return [
+    `${reply.status}: ${reply.summary}`,
+    ...fields({
+      action: reply.action_id && `${reply.action_id}${reply.replayed ? ' (replayed)' : ''}`,
+      ability: reply.ability_id,
+      'asked by': caller && `${nameOf(caller)} (tenant ${caller.tenant}) at ${reply.created_at}`,
+      intent: reply.intent,
+      task: reply.task_id,
+      params: shown(reply.params),
+      approval: approval && [approval.reason, `needs ${approval.permission}; expires at ${approval.expires_at}`],
+      request: reply.request && describeRequest(reply.request),
+      output: shown(reply.output),
+      'left out': reply.omitted?.map(
+        ({ path, shown, total, unit }) => `${path || '/'}: ${total - shown} of ${total} ${unit}`,
+      ),
+      'the rest': reply.truncated && `agent-reach actions output ${reply.action_id} --path PATH --offset N`,
+      evidence: shown(reply.evidence),
+      error: error?.code,
+      fields: error?.fields?.map(
+        ({ path, problem, example }) =>
+          `${path} ${problem}${example === undefined ? '' : ` (example: ${stringifyJson(example)})`}`,
+      ),
+      similar: error?.near_matches?.join(', '),
+      earlier: error?.earlier && `${error.earlier.action_id} ${error.earlier.status}: ${error.earlier.summary}`,
+      recovery: reply.recovery?.map(({ step, ability_id, action_id, status }) =>
+        [step, ability_id, action_id, status].filter(Boolean).join(' '),
+      ),
+      decisions: reply.decisions?.map(
+        ({ decision, outcome, by, at, comment }) =>
+          `${decision}${outcome ? ` as ${outcome}` : ''} by ${by} at ${at}${comment ? `: ${comment}` : ''}`,
+      ),
+      warnings: reply.warnings,
+      next: error?.next ?? reply.next,
+    }),
+  ];
+}
+
+/** Never shortened: a person decides on it. */
+function describeRequest({ method, url, headers, body }: JsonObject): string[] {
+  return [
+    `${method} ${url}`,
+    ...Object.entries(headers ?? {}).map(([name, value]) => `${name}: ${value}`),
+    ...(body === undefined ? [] : jsonLines(body)),
+  ];
+}
+
+export function tableOfActions(actions: ActionView[]): string[] {
+  return table(
+    ['ACTION', 'CREATED', 'STATUS', 'ABILITY', 'ASKED BY', 'SUMMARY'],
+    actions.map(({ action_id, created_at, status, ability_id = '', caller, summary }) => [
+      action_id,
+      created_at,
+      status,
+      clip(ability_id, 200),
+      nameOf(caller),
+      clip(summary, 100),
+    ]),
+    'No actions match.',
+  );
+}
+
+function nameOf({ name, user }: Caller): string {
+  return user === undefined ? name : `${name} for ${user}`;
+}

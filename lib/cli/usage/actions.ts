@@ -1,0 +1,116 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { DURATION, durationMs } from '../../contract/duration.ts';
+import { STATUSES } from '../../contract/status.ts';
+import { COMMENT, does, examples, wholeNumber } from './declare.ts';
+
+const ID = ['<id>', "the action's id"] as const;
+const LIMIT = ['--limit <number>', 'show at most this many', wholeNumber, 50] as const;
+
+export function declareActions(program: Command): void {
+  const approvals = program.command('approvals').description('list, approve and reject what waits for approval');
+  examples(approvals, ['approvals', "approvals approve act_… --comment 'Checked the invoice'"]);
+  does(
+    filtered(approvals.command('list', { isDefault: true }))
+      .description('show who asked, why, and exactly what will be sent')
+      .option(...LIMIT),
+    ['approvals', 'approvals --ability refund.create'],
+    async () => (await import('../commands/approvals.ts')).list,
+  );
+  for (const [verb, description] of [
+    ['approve', 'let an action run'],
+    ['reject', 'end an action without running it'],
+  ] as const) {
+    does(
+      approvals
+        .command(verb)
+        .description(description)
+        .argument(...ID)
+        .option(...COMMENT),
+      [`approvals ${verb} act_… --comment 'Checked the invoice'`],
+      async () => (await import('../commands/approvals.ts'))[verb],
+    );
+  }
+
+  const actions = program.command('actions').description('list and show actions; resolve, retry, cancel or undo them');
+  examples(actions, ['actions --status unknown --since 2h', 'actions show act_…', 'actions retry --system orders']);
+  does(
+    filtered(actions.command('list', { isDefault: true }))
+      .description('list actions by filter')
+      .addOption(statusOption('only this status'))
+      .option(...LIMIT),
+    ['actions', 'actions --status unknown --system orders --since 2h'],
+    async () => (await import('../commands/actions.ts')).list,
+  );
+  does(
+    actions
+      .command('show')
+      .description('show one action as it stands')
+      .argument(...ID)
+      .option('--wait [seconds]', 'wait while it is queued or running', wholeNumber),
+    ['actions show act_…', 'actions show act_… --wait 60'],
+    async () => (await import('../commands/actions.ts')).show,
+  );
+  does(
+    actions
+      .command('output')
+      .description("read an action's full output, by path and page")
+      .argument(...ID)
+      .option('--path <path>', 'a JSON Pointer or a dotted path into the output')
+      .option('--offset <number>', 'the first item, key or character', wholeNumber)
+      .option('--limit <number>', 'how many of them', wholeNumber),
+    ['actions output act_…', 'actions output act_… --path items --offset 100'],
+    async () => (await import('../commands/actions.ts')).output,
+  );
+  declareDecisions(actions);
+}
+
+function declareDecisions(actions: Command): void {
+  const decision = (verb: string, description: string, statuses: string): Command =>
+    filtered(actions.command(verb))
+      .description(description)
+      .argument('[ids...]', 'the actions; without any, those that match the filters')
+      .addOption(statusOption(`only this status (default: ${statuses})`))
+      .option('--yes', 'with filters: do it; otherwise they are only shown')
+      .option(...COMMENT);
+  does(
+    decision('resolve', 'say what became of an action that is unknown or escalated', 'unknown').addOption(
+      new Option('--outcome <outcome>', 'what you found in the system')
+        .choices(['succeeded', 'failed'])
+        .makeOptionMandatory(),
+    ),
+    ['actions resolve act_… --outcome succeeded', 'actions resolve --system orders --since 2h --outcome failed --yes'],
+    async () => (await import('../commands/decide.ts')).resolve,
+  );
+  for (const [verb, description, statuses] of [
+    ['retry', 'run an escalated or failed action again', 'escalated'],
+    ['cancel', 'end an action that has not been sent', 'queued and awaiting_approval'],
+    ['undo', "run a succeeded action's undo", 'succeeded'],
+  ] as const) {
+    does(
+      decision(verb, description, statuses),
+      [`actions ${verb} act_…`, `actions ${verb} --ability refund.create --since 2h --yes`],
+      async () => (await import('../commands/decide.ts'))[verb],
+    );
+  }
+}
+
+function filtered(command: Command): Command {
+  return command
+    .option('--ability <id>', 'only this ability')
+    .option('--system <name>', 'only this system')
+    .option('--agent <name>', 'only those that this principal asked for')
+    .option('--user <name>', 'only those made for this user')
+    .option('--since <time>', 'from this time: 2h (ago), 2027-03-01 (UTC) or 2027-03-01T09:00+08:00', time)
+    .option('--until <time>', 'up to this time', time);
+}
+
+function statusOption(description: string): Option {
+  return new Option('--status <status>', description).choices(STATUSES);
+}
+
+function time(text: string): string {
+  const isExact = /^\d{4}-\d\d-\d\d(T[\d:.]+(Z|[+-]\d\d:\d\d))?$/.test(text);
+  const ms = DURATION.test(text) ? Math.max(Date.now() - durationMs(text), 0) : isExact ? Date.parse(text) : Number.NaN;
+  if (Number.isNaN(ms)) throw new InvalidArgumentError('Give a duration such as 2h, a date, or a time with its zone.');
+  return new Date(ms).toISOString();
+}

@@ -1,0 +1,56 @@
+import type { Command } from 'commander';
+import { does, repeated, wholeNumber } from './declare.ts';
+
+export function declareCalls(program: Command): void {
+  program.commandsGroup('Daily work:');
+  does(
+    program
+      .command('abilities')
+      .description('list the abilities that the key may run')
+      .option('--scene <name>', 'only those of one scene'),
+    ['abilities', 'abilities --scene support --json'],
+    async () => (await import('../commands/abilities.ts')).abilities,
+  );
+  does(
+    program
+      .command('call')
+      .description('run an ability')
+      .argument('<ability>', "the ability's id")
+      .option('--params <json>', 'a JSON object, @file, or - for standard input')
+      .option('--param <name=value>', "one param, typed by the ability's schema; repeatable", repeated)
+      .option('--intent <text>', 'why, for the record and for approvers')
+      .option('--idempotency-key <key>', 'makes repeating this command safe')
+      .option('--task <id>', 'the task that it is part of')
+      .option('--user <name>', 'the user that it is made for')
+      .option('--dry-run', 'check it and show the request, without sending it')
+      .option('--wait [seconds]', 'wait while it is queued or running', wholeNumber),
+    [
+      'call order.get --param order_id=SO-2025-0001',
+      `call refund.create --params '{"order_id":"SO-2025-0001","amount":20}' --dry-run`,
+      'call refund.create --params @refund.json --idempotency-key ticket-481 --wait',
+    ],
+    async () => (await import('../commands/call.ts')).call,
+  );
+
+  const stopSwitch = (name: string, description: string): Command =>
+    program
+      .command(name)
+      .description(description)
+      .option('--ability <id>', 'one ability')
+      .option('--system <name>', 'every ability of one system')
+      .option('--writes', 'every write')
+      .option('--namespace <name>', 'the namespace that it is in');
+  does(
+    stopSwitch('pause', 'stop calls within 5 s; alone, list what is paused').option(
+      '--reason <text>',
+      'what refused callers are told',
+    ),
+    ['pause', "pause --system orders --reason 'Database migration'", 'pause --writes'],
+    async () => (await import('../commands/pause.ts')).pause,
+  );
+  does(
+    stopSwitch('resume', 'lift a pause; held work goes on'),
+    ['resume --system orders', 'resume --writes'],
+    async () => (await import('../commands/pause.ts')).resume,
+  );
+}

@@ -1,0 +1,78 @@
+import type { Command } from 'commander';
+import { does, NAMESPACE, VARS, wholeNumber } from './declare.ts';
+
+const PATH = ['<path>', 'a catalog file, or a folder of them'] as const;
+const PRUNE = ['--prune', 'also remove what is published but not in this catalog'] as const;
+
+export function declareCatalog(program: Command): void {
+  program.commandsGroup('Catalog:');
+  does(
+    program
+      .command('dev')
+      .description('run the whole system on this machine, without Docker or AWS')
+      .option('--port <number>', 'the port on 127.0.0.1; 0 takes a free one (default: 4100)', wholeNumber)
+      .option('--data <dir>', 'where its data is kept (default: .agent-reach)')
+      .option('--catalog <path>', 'a catalog to apply at the start')
+      .option(...VARS),
+    ['dev', 'dev --port 8080 --catalog catalog --vars local.yaml'],
+    async () => (await import('../commands/dev.ts')).dev,
+  );
+  does(
+    program
+      .command('init')
+      .description('write a starter catalog')
+      .argument('[dir]', 'the folder to write it in', 'catalog'),
+    ['init', 'init abilities'],
+    async () => (await import('../commands/init.ts')).init,
+  );
+  does(
+    program
+      .command('validate')
+      .description('check a whole catalog, without a gateway')
+      .argument(...PATH)
+      .option(...VARS),
+    ['validate catalog', 'validate catalog --vars prod.yaml'],
+    async () => (await import('../commands/validate.ts')).validate,
+  );
+  const publishing = (name: string, description: string): Command =>
+    program
+      .command(name)
+      .description(description)
+      .argument(...PATH)
+      .option(...VARS)
+      .option(...PRUNE)
+      .option(...NAMESPACE);
+  does(
+    publishing('diff', 'show what apply would change'),
+    ['diff catalog', 'diff catalog --vars prod.yaml --prune'],
+    async () => (await import('../commands/apply.ts')).diff,
+  );
+  does(
+    publishing('apply', 'publish a catalog, all or nothing'),
+    ['apply catalog', 'apply catalog --vars prod.yaml --prune'],
+    async () => (await import('../commands/apply.ts')).apply,
+  );
+  does(
+    program
+      .command('rollback')
+      .description('put an earlier revision back in force')
+      .option('--to <revision>', 'the revision (default: the one before)', wholeNumber)
+      .option(...NAMESPACE),
+    ['rollback', 'rollback --to 3'],
+    async () => (await import('../commands/revisions.ts')).rollback,
+  );
+  does(
+    program
+      .command('revisions')
+      .description('list what was published, newest first')
+      .option('--before <revision>', 'only revisions older than this one', wholeNumber)
+      .option(...NAMESPACE),
+    ['revisions'],
+    async () => (await import('../commands/revisions.ts')).revisions,
+  );
+  does(
+    program.command('schema').description('print the JSON Schema of catalog files, for editors'),
+    ['schema > catalog/agent-reach.schema.json'],
+    async () => (await import('../commands/init.ts')).schema,
+  );
+}
