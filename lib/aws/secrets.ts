@@ -37,12 +37,12 @@ export function openSecrets(env: Environment) {
     async write(SecretId: string, SecretString: string): Promise<string> {
       connection ??= connect();
       const { sdk, client } = await connection;
-      try {
-        return (await client.send(new sdk.PutSecretValueCommand({ SecretId, SecretString }))).VersionId as string;
-      } catch (error) {
-        if ((error as Error).name !== 'ResourceNotFoundException') throw error;
-        return (await client.send(new sdk.CreateSecretCommand({ Name: SecretId, SecretString }))).VersionId as string;
-      }
+      const put = () => client.send(new sdk.PutSecretValueCommand({ SecretId, SecretString }));
+      const create = () => client.send(new sdk.CreateSecretCommand({ Name: SecretId, SecretString }));
+      const written = await put()
+        .catch((error) => (error.name === 'ResourceNotFoundException' ? create() : Promise.reject(error)))
+        .catch((error) => (error.name === 'ResourceExistsException' ? put() : Promise.reject(error)));
+      return written.VersionId as string;
     },
   };
 }

@@ -3,16 +3,13 @@ import pMap from 'p-map';
 import { checkLinks } from '../catalog/links.ts';
 import type { Outline } from '../catalog/outline.ts';
 import type { Problem } from '../catalog/problem.ts';
-import type { Source } from '../catalog/read.ts';
+import type { Reading, Source } from '../catalog/read.ts';
 import { type Client, GatewayError } from '../client/client.ts';
 import { ADMIN_LIMITS } from '../contract/admin.ts';
 import { type Json, stringifyJson } from '../contract/json.ts';
 import { type FieldChange, fieldChanges } from '../publish/changes.ts';
 import { clashProblem, compare, excessOf, type KeyedProblem, merge } from '../publish/plan.ts';
 import { secretWarnings } from '../publish/secret-uses.ts';
-
-/** What `readCatalog` gives. Its own problems are reported together with those found here. */
-export type Reading = { sources: Source[]; problems?: Problem[]; broken?: string[] };
 
 export type PublishOptions = {
   namespace?: string;
@@ -47,13 +44,21 @@ const BATCH_BYTES = 1_000_000;
 const CONCURRENCY = 3;
 const ATTEMPTS = 12;
 
-/** Publishes a catalog, all or nothing. Faults of the catalog are in `problems`; anything else is a GatewayError. */
+/**
+ * Publishes what `readCatalog` gave, all or nothing. Every fault of the catalog is in `problems`, those of the reading
+ * included; anything else is a GatewayError.
+ */
 export async function publishCatalog(
   client: Client,
-  catalog: Reading | Source[],
+  catalog: Source[] | (Pick<Reading, 'sources'> & Partial<Reading>),
   options: PublishOptions = {},
 ): Promise<PublishResult> {
-  const reading = Array.isArray(catalog) ? { sources: catalog } : catalog;
+  const reading = {
+    problems: [],
+    broken: [],
+    drafts: [],
+    ...(Array.isArray(catalog) ? { sources: catalog } : catalog),
+  };
   for (let attempt = 1; ; attempt++) {
     try {
       return await publishOnce(client, reading, options);
@@ -66,14 +71,15 @@ export async function publishCatalog(
 }
 
 async function publishOnce(client: Client, reading: Reading, options: PublishOptions): Promise<PublishResult> {
-  const { sources, problems = [], broken = [] } = reading;
+  const { sources, problems, broken, drafts } = reading;
   const base = await readBase(client, options.namespace);
   const { namespace, revision } = base;
   const byKey = new Map(sources.map((source) => [source.outline.key, source]));
   const sourcesOf = (keys: string[]): Source[] => keys.map((key) => byKey.get(key) as Source);
+  const draftsByKey = new Map(drafts.map((draft) => [draft.linked.key, draft]));
   const locate = ({ key = '', ...problem }: KeyedProblem): Problem => ({
     ...problem,
-    ...byKey.get(key)?.locate(problem.path),
+    ...(byKey.get(key) ?? draftsByKey.get(key))?.locate(problem.path),
   });
 
   const given = sources.map(({ outline }) => outline);
@@ -81,11 +87,12 @@ async function publishOnce(client: Client, reading: Reading, options: PublishOpt
   const removed = options.prune ? absent : [];
   const merged = merge(base.outlines, given, [...removed, ...broken.filter((key) => !byKey.has(key))]);
   const excess = excessOf(merged, base.room);
+  const linked = drafts.map((draft) => draft.linked);
   const found = excess
     ? [{ path: [], message: excess }]
-    : [...checkLinks(merged, broken), ...(await findClashes(client, namespace, sourcesOf(added)))];
+    : [...checkLinks(merged, broken, linked), ...(await findClashes(client, namespace, sourcesOf(added)))];
   const plan: PublishResult = {
-    problems: [...problems, ...found.map(locate)],
+    problems: [...problems, ...found.map(locate)].sort(byPlace),
     namespace,
     revision,
     published: false,
@@ -112,6 +119,10 @@ async function publishOnce(client: Client, reading: Reading, options: PublishOpt
     if (!refused) throw error;
     return { ...plan, problems: refused.map(locate) };
   }
+}
+
+function byPlace(a: Problem, b: Problem): number {
+  return (a.file ?? '').localeCompare(b.file ?? '') || (a.line ?? 0) - (b.line ?? 0);
 }
 
 function refusalOf(error: unknown): { code: string; problems?: Json[] } | undefined {

@@ -31,6 +31,8 @@ export class GatewayError extends Error {
 
 const NEVER_CONNECTED = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
 
+const doubtAbout = (method: string): string => (method === 'GET' ? '' : ' The request may have been carried out.');
+
 export function openTransport({ url, key, user, timeoutMs = 35_000 }: ClientOptions) {
   const parsed = URL.canParse(url) ? new URL(url) : undefined;
   if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password) {
@@ -42,7 +44,7 @@ export function openTransport({ url, key, user, timeoutMs = 35_000 }: ClientOpti
   const headers = {
     authorization: `Bearer ${key.trim()}`,
     'content-type': 'application/json',
-    ...(user === undefined ? {} : { 'reach-user': user }),
+    ...(user === undefined ? {} : { 'reach-user': encodeURIComponent(user) }),
   };
 
   async function exchange(method: string, path: string, { query = {}, body }: Request) {
@@ -55,11 +57,10 @@ export function openTransport({ url, key, user, timeoutMs = 35_000 }: ClientOpti
       return { status: response.status, text: await response.text() };
     } catch (error) {
       const { code = '', message } = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
-      const doubt = method === 'GET' ? '' : ' The request may have been carried out.';
       throw new GatewayError(
         NEVER_CONNECTED.includes(code)
           ? `Cannot reach the gateway at ${base} (${code}). Check the URL, and that it is running.`
-          : `The gateway at ${base} gave no answer (${message}).${doubt}`,
+          : `The gateway at ${base} gave no answer (${message}).${doubtAbout(method)}`,
         { cause: error },
       );
     }
@@ -72,9 +73,8 @@ export function openTransport({ url, key, user, timeoutMs = 35_000 }: ClientOpti
     if (wantsReply ? reply && STATUSES.includes(reply.status) : body && status < 300) return body;
     if (reply?.error) throw new GatewayError(`${reply.summary} ${reply.error.next}`, { status, reply });
     const shown = clip(text.replace(/\s+/g, ' ').trim(), 200) || 'an empty body';
-    throw new GatewayError(`${base} answered ${method} ${path} with HTTP ${status} and no gateway reply: ${shown}`, {
-      status,
-    });
+    const message = `${base} answered ${method} ${path} with HTTP ${status} and no gateway reply: ${shown}`;
+    throw new GatewayError(status >= 500 ? `${message}.${doubtAbout(method)}` : message, { status });
   }
 
   return {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ADMIN_LIMITS } from '../contract/admin.ts';
+import type { Entry } from '../contract/entry.ts';
 import { type Refusal, refuseFor } from '../contract/refusal.ts';
-import type { Entry } from '../registry/catalog.ts';
 import { type Head, moveHead, readHead, standingOf } from '../registry/head.ts';
 import { writePages } from '../registry/pages.ts';
 import type { Registry } from '../registry/registry.ts';

@@ -1,8 +1,8 @@
 import type { Outline } from '../catalog/outline.ts';
 import type { Clash } from '../contract/admin.ts';
+import type { Entry } from '../contract/entry.ts';
 import { LIMITS } from '../contract/limits.ts';
 import type { Blobs } from '../registry/blobs.ts';
-import type { Entry } from '../registry/catalog.ts';
 import type { Head } from '../registry/head.ts';
 import { readPages } from '../registry/pages.ts';
 

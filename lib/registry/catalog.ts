@@ -1,24 +1,15 @@
 import { cached, FRESH_MS } from '../aws/cache.ts';
 import type { Table } from '../aws/table.ts';
 import { compileParams, type ParamsCheck } from '../catalog/params/validate.ts';
-import type { Ability, Effect } from '../contract/ability.ts';
+import type { Ability } from '../contract/ability.ts';
+import type { Entry } from '../contract/entry.ts';
 import type { System } from '../contract/system.ts';
 import { needsCel, prepareExpressions } from '../expressions/template.ts';
 import { openBlobs } from './blobs.ts';
 import { readHead } from './head.ts';
 import { pageOf } from './pages.ts';
 
-/** An ability's line in the index. Both versions are digests of documents, which are kept for ever. */
-export type Entry = {
-  ability_id: string;
-  namespace: string;
-  version: string;
-  system: string;
-  system_version: string;
-  effect: Effect;
-  permission: string;
-  scenes?: string[];
-};
+export type { Entry };
 
 export type Published = { entry: Entry; ability: Ability; system: System; checkParams: ParamsCheck };
 

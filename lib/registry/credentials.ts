@@ -31,7 +31,7 @@ export function openCredentials(table: Table, secrets: Secrets, prefix: string) 
     const current = await secrets.readVersion(id);
     if (current?.version === version || Date.now() - Date.parse(set_at) > YOUNG_MS) return current?.value;
     const bound = await secrets.readVersion(id, version);
-    return bound && current && current.createdAt > bound.createdAt ? current.value : bound?.value;
+    return !bound || !current || current.createdAt < bound.createdAt ? bound?.value : current.value;
   }
 
   const pairs = cached(

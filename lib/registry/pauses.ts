@@ -2,7 +2,7 @@ import { cached, FRESH_MS } from '../aws/cache.ts';
 import type { Item, Key, Table } from '../aws/table.ts';
 import type { PauseTarget, PauseView } from '../contract/admin.ts';
 import { digest } from '../contract/digest.ts';
-import type { Entry } from './catalog.ts';
+import type { Entry } from '../contract/entry.ts';
 
 export type Hold = { what: string; reason?: string };
 export type Pauses = ReturnType<typeof openPauses>;
