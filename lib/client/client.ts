@@ -1,26 +1,15 @@
 import type * as z from 'zod';
 import type * as admin from '../contract/admin.ts';
-import type { Json } from '../contract/json.ts';
 import type { pauseSchema } from '../contract/pause.ts';
 import type { newKeySchema, Principal } from '../contract/principal.ts';
-import type { ActionView, ListedAbility, Omission, Reply } from '../contract/reply.ts';
-import type { ActionFilter, decisionSchema, ReachRequest, resolveSchema } from '../contract/request.ts';
+import type { ActionView, ListedAbility, OutputPage, Reply } from '../contract/reply.ts';
+import type { ActionFilter, decisionSchema, OutputQuery, ReachRequest, resolveSchema } from '../contract/request.ts';
 import { type ClientOptions, openTransport } from './transport.ts';
 
 export { type ClientOptions, GatewayError } from './transport.ts';
 
+export type { OutputPage };
 export type Client = ReturnType<typeof createClient>;
-
-export type OutputPage = {
-  path: string;
-  value: Json;
-  unit?: Omission['unit'];
-  offset?: number;
-  total?: number;
-  next_offset?: number;
-  truncated?: true;
-  omitted?: Omission[];
-};
 
 type InNamespace = { namespace?: string };
 type Comment = z.input<typeof decisionSchema>;
@@ -50,7 +39,7 @@ export function createClient(options: ClientOptions) {
     listActions: (query: Partial<ActionFilter> = {}) =>
       data<{ actions: ActionView[]; next_cursor?: string }>('GET', '/v1/actions', { query }),
     getAction: (id: string, query: { wait?: number } = {}) => data<ActionView>('GET', action(id), { query }),
-    getOutput: (id: string, query: { path?: string; offset?: number; limit?: number } = {}) =>
+    getOutput: (id: string, query: Partial<OutputQuery> = {}) =>
       data<OutputPage>('GET', action(id, '/output'), { query }),
     approve: decision('approve'),
     reject: decision('reject'),

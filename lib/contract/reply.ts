@@ -25,6 +25,18 @@ export type ReplyError = RefusalDetails & {
 /** A part of an output that a reply leaves out. `path` is a JSON Pointer into the output. */
 export type Omission = { path: string; unit: 'items' | 'keys' | 'characters'; shown: number; total: number };
 
+/** A part of an output, as `GET /v1/actions/{id}/output` gives it. */
+export type OutputPage = {
+  path: string;
+  value: Json;
+  unit?: Omission['unit'];
+  offset?: number;
+  total?: number;
+  next_offset?: number;
+  truncated?: true;
+  omitted?: Omission[];
+};
+
 /** One thing that `on_failure` did. */
 export type Recovery = {
   step: 'retry' | 'fallback' | 'escalate';
@@ -63,6 +75,8 @@ export type Reply = {
   approval?: { reason: string; permission: string; expires_at: string };
   /** For a dry run, and for a person who is asked to decide: what is sent, without the credential. */
   request?: JsonObject;
+  /** The action that was started to undo this one. */
+  undo_action_id?: string;
   replayed?: boolean;
 };
 

@@ -46,3 +46,32 @@ export const actionFilterSchema = z.strictObject({
 });
 
 export type ActionFilter = z.output<typeof actionFilterSchema>;
+
+const whole = z.coerce.number().int();
+
+/** The query of `GET /v1/actions/{id}`. A longer wait is shortened to the limit. */
+export const waitSchema = z.strictObject({ wait: z.coerce.number().min(0).default(0) });
+
+/** The query of `GET /v1/actions/{id}/output`. */
+export const outputQuerySchema = z.strictObject({
+  path: z.string().default(''),
+  offset: whole.min(0).default(0),
+  limit: whole.min(1).optional(),
+  max_bytes: whole
+    .min(128)
+    .max(2 * 1024 * 1024)
+    .optional(),
+});
+
+export type OutputQuery = z.output<typeof outputQuerySchema>;
+
+/** The query of `GET /v1/abilities`. A larger page is shortened to the limit. */
+export const abilityQuerySchema = z.strictObject({
+  limit: whole.min(1).default(50),
+  cursor: z.string().optional(),
+  scene: z.string().optional(),
+  q: z.never('is not supported yet').optional(),
+  format: z.never('is not supported yet').optional(),
+});
+
+export type AbilityQuery = z.output<typeof abilityQuerySchema>;

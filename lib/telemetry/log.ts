@@ -8,6 +8,7 @@ export const ALARMS = {
   UnknownAction: 'A write may or may not have happened.',
   ApprovedWriteFailed: 'A write that a person approved did not succeed.',
   ContradictedResolution: 'A write that a person resolved as failed turned out to have happened.',
+  NoticeFailed: 'An action needs a person, and the notice that says so could not be sent.',
 } as const;
 
 export type Alarm = keyof typeof ALARMS;

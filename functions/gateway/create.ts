@@ -1,0 +1,19 @@
+import middy from '@middy/core';
+import { gatewayApi, unexpected } from '../../lib/api/gateway/api.ts';
+import type { HttpEvent, HttpResult } from '../../lib/api/http.ts';
+import type { Environment } from '../../lib/aws/settings.ts';
+import type { WriteLine } from '../../lib/telemetry/log.ts';
+import { openRuntime } from '../runtime.ts';
+
+export function createGateway(env: Environment, write: WriteLine) {
+  const { runtime, forget } = openRuntime(env, write);
+  // Every call has a deadline of its own, so middy's timer would only add cost.
+  const handler = middy<HttpEvent, HttpResult>({ timeoutEarlyInMillis: 0 })
+    .handler(gatewayApi(runtime))
+    .onError(({ event, error }) => {
+      const { requestId } = event.requestContext;
+      runtime.log.error('gateway_error', error, { request_id: requestId, path: event.rawPath });
+      return unexpected(requestId);
+    });
+  return { handler, forget };
+}

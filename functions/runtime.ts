@@ -1,0 +1,59 @@
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { clientConfig } from '../lib/aws/clients.ts';
+import { openSecrets } from '../lib/aws/secrets.ts';
+import { ENV, type Environment, required } from '../lib/aws/settings.ts';
+import { openTable } from '../lib/aws/table.ts';
+import { openHttp } from '../lib/connectors/http/connector.ts';
+import { openNetwork } from '../lib/connectors/network.ts';
+import { admit } from '../lib/executor/admit.ts';
+import { openCallbackSecrets } from '../lib/executor/callback.ts';
+import { openFloods } from '../lib/executor/floods.ts';
+import type { Runtime } from '../lib/executor/runtime.ts';
+import { openBreakers } from '../lib/guard/breaker.ts';
+import { openLines } from '../lib/guard/line.ts';
+import { openQuotas } from '../lib/guard/quota.ts';
+import { openWindows } from '../lib/guard/windows.ts';
+import { openCatalog } from '../lib/registry/catalog.ts';
+import { openCredentials } from '../lib/registry/credentials.ts';
+import { openPauses } from '../lib/registry/pauses.ts';
+import { openPrincipals } from '../lib/registry/principals.ts';
+import type { WriteLine } from '../lib/telemetry/log.ts';
+import { openBooks } from './books.ts';
+
+/** The wiring that the gateway and the worker share. `forget` drops what they have cached of the registry. */
+export function openRuntime(env: Environment, write: WriteLine): { runtime: Runtime; forget(): void } {
+  const config = clientConfig(env, 'DYNAMODB');
+  const dynamodb = new DynamoDBClient(config);
+  const registry = openTable(dynamodb, required(env, ENV.registryTable));
+  const limits = openTable(dynamodb, required(env, ENV.limitsTable));
+  const limitsWithoutRetries = openTable(
+    new DynamoDBClient({ ...config, maxAttempts: 1 }),
+    required(env, ENV.limitsTable),
+  );
+  const secrets = openSecrets(env);
+  const credentials = openCredentials(registry, secrets, required(env, ENV.secretPrefix));
+  const network = openNetwork(env);
+
+  const runtime: Runtime = {
+    ...openBooks(dynamodb, env, write),
+    catalog: openCatalog(registry),
+    principals: openPrincipals(registry, secrets, required(env, ENV.adminKeySecret)),
+    pauses: openPauses(registry),
+    windows: openWindows(limits),
+    quotas: openQuotas(limitsWithoutRetries),
+    breakers: openBreakers(limits),
+    lines: openLines(limits),
+    floods: openFloods(),
+    connector: openHttp({ readCredential: credentials.read, network }),
+    network,
+    callbackSecretOf: openCallbackSecrets(secrets, required(env, ENV.signingSecret)),
+    admit: (call) => admit(runtime, call),
+  };
+  const caches = [runtime.catalog, runtime.principals, runtime.pauses, credentials];
+  return {
+    runtime,
+    forget() {
+      for (const cache of caches) cache.forget();
+    },
+  };
+}

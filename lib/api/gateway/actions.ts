@@ -1,0 +1,73 @@
+import { LIMITS } from '../../contract/limits.ts';
+import { Refusal } from '../../contract/refusal.ts';
+import type { DecisionKind } from '../../contract/reply.ts';
+import {
+  actionFilterSchema,
+  decisionSchema,
+  outputQuerySchema,
+  resolveSchema,
+  waitSchema,
+} from '../../contract/request.ts';
+import { retryFailed, undo } from '../../executor/again.ts';
+import { decide } from '../../executor/decide.ts';
+import { readOutput } from '../../executor/output.ts';
+import type { Runtime } from '../../executor/runtime.ts';
+import { awaitAction, findAction, listActions, viewOf } from '../../executor/view.ts';
+import { permitDecision } from '../../guard/access.ts';
+import type { Action } from '../../ledger/action.ts';
+import { answer, type HttpResult, json } from '../http.ts';
+import { readBody, readQuery } from '../input.ts';
+import type { Request, Route } from './route.ts';
+
+const DECISION_BYTES = { maxBytes: 16 * 1024 };
+
+function about(route: (runtime: Runtime, request: Request, action: Action) => Promise<HttpResult>): Route {
+  return async (runtime, request) => {
+    const action = await findAction(runtime, request.identity, request.path.id as string);
+    return action instanceof Refusal ? answer(action) : route(runtime, request, action);
+  };
+}
+
+const ok = (result: unknown): HttpResult => (result instanceof Refusal ? answer(result) : json(result));
+
+function decision(kind: DecisionKind): Route {
+  return about(async (runtime, { event, identity, until }, action) => {
+    const body =
+      permitDecision(identity, action, kind) ??
+      readBody(event, kind === 'resolve' ? resolveSchema : decisionSchema, DECISION_BYTES);
+    if (body instanceof Refusal) return answer(body);
+    if (kind === 'retry' && action.status === 'failed')
+      return answer(await retryFailed(runtime, identity, action, until));
+    return ok(await decide(runtime, identity, action, { decision: kind, ...body }, until));
+  });
+}
+
+export const actionRoutes: Record<string, Route> = {
+  'GET /v1/actions': async (runtime, { event, identity }) => {
+    const filter = readQuery(event, actionFilterSchema);
+    return ok(filter instanceof Refusal ? filter : await listActions(runtime, identity, filter));
+  },
+
+  'GET /v1/actions/{id}': about(async (runtime, { event, identity }, action) => {
+    const query = readQuery(event, waitSchema);
+    if (query instanceof Refusal) return answer(query);
+    const until = Date.now() + Math.min(query.wait, LIMITS.waitSeconds) * 1000;
+    return json(await viewOf(runtime, identity, await awaitAction(runtime, action, until)));
+  }),
+
+  'GET /v1/actions/{id}/output': about(async (runtime, { event }, action) => {
+    const query = readQuery(event, outputQuerySchema);
+    return ok(query instanceof Refusal ? query : await readOutput(runtime, action, query));
+  }),
+
+  'POST /v1/actions/{id}/approve': decision('approve'),
+  'POST /v1/actions/{id}/reject': decision('reject'),
+  'POST /v1/actions/{id}/cancel': decision('cancel'),
+  'POST /v1/actions/{id}/resolve': decision('resolve'),
+  'POST /v1/actions/{id}/retry': decision('retry'),
+
+  'POST /v1/actions/{id}/undo': about(async (runtime, { event, identity, until }, action) => {
+    const body = readBody(event, decisionSchema, DECISION_BYTES);
+    return answer(body instanceof Refusal ? body : await undo(runtime, identity, action, until, body.comment));
+  }),
+};

@@ -1,0 +1,70 @@
+import { LIMITS } from '../../contract/limits.ts';
+import { Refusal } from '../../contract/refusal.ts';
+import { abilityQuerySchema } from '../../contract/request.ts';
+import { clip } from '../../contract/text.ts';
+import { listAbilities, type Standing } from '../../discovery/list.ts';
+import { unavailable } from '../../executor/admit.ts';
+import type { Runtime } from '../../executor/runtime.ts';
+import { identify } from '../../guard/identify.ts';
+import { browsingLimits, limit } from '../../guard/limits.ts';
+import { mayRun } from '../../guard/permit.ts';
+import { randomToken } from '../../ledger/ids.ts';
+import { answer, type HttpEvent, type HttpResult, json } from '../http.ts';
+import { readQuery } from '../input.ts';
+import { router } from '../router.ts';
+import { actionRoutes } from './actions.ts';
+import { reach } from './reach.ts';
+import type { Route } from './route.ts';
+
+const abilities: Route = async ({ catalog, pauses, breakers }, { event, identity }) => {
+  const query = readQuery(event, abilityQuerySchema);
+  if (query instanceof Refusal) return answer(query);
+  const standing: Standing = {
+    mayRun: (entry) => mayRun(identity.principal, entry),
+    statusOf: async (entry) =>
+      (await pauses.holding(entry)) ? 'paused' : (await breakers.isOpen(entry)) ? 'down' : 'available',
+  };
+  return json(await listAbilities(catalog, standing, query));
+};
+
+const me: Route = async (runtime, { identity: { principal, caller } }) =>
+  json({ ...principal, callback_secret: await runtime.callbackSecretOf(caller) });
+
+const route = router<Route | 'health'>({
+  'POST /v1/reach': reach,
+  'GET /v1/abilities': abilities,
+  ...actionRoutes,
+  'GET /v1/me': me,
+  'GET /health': 'health',
+});
+
+export function gatewayApi(runtime: Runtime): (event: HttpEvent) => Promise<HttpResult> {
+  return async (event) => {
+    const until = Date.now() + LIMITS.syncMs;
+    const match = route(event);
+    if (match instanceof Refusal) return answer(match);
+    const { handler, path } = match;
+    if (handler === 'health') return json({ status: 'ok' });
+
+    const identity = await identify(runtime.principals, event.headers).catch((error) => {
+      runtime.log.error('identify_failed', error);
+      return unavailable();
+    });
+    if (identity instanceof Refusal) {
+      const { code, summary } = identity;
+      const source = event.requestContext.http.sourceIp;
+      runtime.log.line('call', { status: 'refused', code, summary, path: clip(event.rawPath, 200), source });
+      return answer(identity);
+    }
+    const limited =
+      handler !== reach && (await limit(runtime.windows, browsingLimits(identity.principal), randomToken()));
+    return limited ? answer(limited) : handler(runtime, { event, path, identity, until });
+  };
+}
+
+/** For what no route expected. It promises nothing, since a decision may have been stored. */
+export function unexpected(requestId: string): HttpResult {
+  const summary = `The gateway failed while it handled request ${requestId}.`;
+  const next = 'Look at the action before you act on it again. Repeat a call only with the same idempotency key.';
+  return json({ status: 'unknown', summary, error: { code: 'interrupted', retryable: true, next } }, 500);
+}

@@ -1,0 +1,8 @@
+import type { Runtime } from '../../executor/runtime.ts';
+import type { Identity } from '../../guard/identify.ts';
+import type { HttpEvent, HttpResult } from '../http.ts';
+
+/** A request from a known caller. `until` is when it must be answered. */
+export type Request = { event: HttpEvent; path: Record<string, string>; identity: Identity; until: number };
+
+export type Route = (runtime: Runtime, request: Request) => Promise<HttpResult>;

@@ -1,0 +1,133 @@
+import type { JsonObject } from '../contract/json.ts';
+import { Refusal, refuseFor } from '../contract/refusal.ts';
+import type { Reply } from '../contract/reply.ts';
+import { type Finding, runChecks } from '../guard/checks.ts';
+import { type Passage, passGate, paused } from '../guard/gate.ts';
+import { type Allowed, guard } from '../guard/guard.ts';
+import { abilityLimits, limit, principalLimits } from '../guard/limits.ts';
+import { randomToken } from '../ledger/ids.ts';
+import { checkCallback } from './callback.ts';
+import { cut } from './cut.ts';
+import { draft, draftAdmitted, fingerprintOf, runsInline } from './draft.ts';
+import { keep, logCall } from './keep.ts';
+import { lookUpFor } from './lookup.ts';
+import { answerRepeat, refuse } from './refuse.ts';
+import { duplicate } from './replay.ts';
+import { replyOf } from './results.ts';
+import type { Call, Run, Runtime } from './runtime.ts';
+import { attemptId } from './send.ts';
+import { isLogOnly, start } from './start.ts';
+
+const LARGE_REQUEST = 4096;
+
+/** The one way in, whether a call comes from an agent or from another action. */
+export async function admit(runtime: Runtime, call: Call): Promise<Finding> {
+  let run: Run;
+  try {
+    const cleared = await clear(runtime, call);
+    if (cleared instanceof Refusal) return { reply: await refuse(runtime, call, cleared) };
+    if ('status' in cleared) return { reply: cleared };
+    run = cleared;
+  } catch (error) {
+    runtime.log.error('admission_failed', error, { agent: call.identity.caller.name });
+    return { reply: unavailable().toReply() };
+  }
+  return start(runtime, call, run);
+}
+
+export function unavailable(): Refusal {
+  return refuseFor(2000, 'system_unavailable', 'The gateway could not reach its own storage, and sent nothing.');
+}
+
+export function limitPrincipal({ windows }: Runtime, { identity, id, keyed }: Call): Promise<Refusal | undefined> {
+  return limit(windows, principalLimits(identity.principal), keyed ? randomToken() : id);
+}
+
+/** Everything up to the record. It gives a run that may start, or the call's answer. */
+async function clear(runtime: Runtime, call: Call): Promise<Run | Reply | Refusal> {
+  const { identity, request, origin } = call;
+  const flooding = origin && origin.kind !== 'undo' ? undefined : await limitPrincipal(runtime, call);
+  if (flooding) return flooding;
+
+  const allowed = await guard(runtime, call);
+  if (allowed instanceof Refusal) return allowed;
+  const { published, params, prepared, claims } = allowed;
+
+  const badCallback = request.callback && checkCallback(runtime, identity.principal, request.callback);
+  if (badCallback) return badCallback;
+
+  const fingerprint = fingerprintOf(call, allowed);
+  const repeat = await findRepeat(runtime, call, allowed, fingerprint);
+  if (repeat) return repeat;
+
+  const inline = runsInline(call, allowed);
+  const { refusal, probe } = await makeRoom(runtime, call, allowed, inline);
+  if (refusal) return refusal;
+  if (request.dry_run) return (await runtime.quotas.peek(claims)) ?? dryRun(runtime, call, allowed);
+
+  const charged = claims.length > 0 && origin?.kind !== 'lookup' && origin?.kind !== 'notify';
+  const charges = charged ? await runtime.quotas.charge(claims) : undefined;
+  if (charges instanceof Refusal) return charges;
+
+  const action = draftAdmitted(call, allowed, inline);
+  action.charges = charges;
+  action.fingerprint = fingerprint;
+  const twin = fingerprint && !call.keyed && (await runtime.ledger.twins.claim(action));
+  if (!twin) return { action, published, params, prepared, probe, inline, until: call.until };
+  await runtime.quotas.refund(charges);
+  return duplicate(twin);
+}
+
+/**
+ * A plain keyed call learns that it is a repeat when its record cannot be created, which saves every new call a
+ * read. Where going that far would cost more than the read, the ledger is asked first.
+ */
+async function findRepeat(
+  runtime: Runtime,
+  call: Call,
+  allowed: Allowed,
+  fingerprint?: string,
+): Promise<Reply | Refusal | undefined> {
+  const { ability } = allowed.published;
+  const { keyed, origin, text } = call;
+  if (keyed && (origin || ability.checks || ability.quota || text.length > LARGE_REQUEST || isLogOnly(call, ability))) {
+    const earlier = await runtime.ledger.get(call.id);
+    if (earlier) return answerRepeat(runtime, call, earlier);
+  }
+  // The agent may have repeated a failed write itself by the time that a person retries it.
+  const unkeyed = !call.request.idempotency_key && (!origin || origin.kind === 'retry');
+  const twin = fingerprint && unkeyed && (await runtime.ledger.twins.find(fingerprint));
+  return twin ? duplicate(twin) : undefined;
+}
+
+async function makeRoom(
+  runtime: Runtime,
+  call: Call,
+  { published, scope }: Allowed,
+  inline: boolean,
+): Promise<Passage> {
+  const { id, identity, request, origin, until } = call;
+  const { ability, entry } = published;
+  const counted = !request.dry_run && origin?.kind !== 'lookup' && origin?.kind !== 'notify';
+  const parent = { id, caller: identity.caller, task_id: request.task_id ?? undefined };
+  const refusal =
+    // A notice is held in the queue instead, so that a pause does not lose it.
+    (origin?.kind === 'notify' ? undefined : await paused(runtime.pauses, entry)) ??
+    (counted && ability.rate_limit
+      ? await limit(runtime.windows, abilityLimits(published, identity.caller.name), id)
+      : undefined) ??
+    (ability.checks && (await runChecks(ability, scope, lookUpFor(runtime, parent, until))));
+  if (refusal || !inline || request.dry_run) return { refusal };
+  return passGate(runtime, published, attemptId({ id, attempts: 0 }));
+}
+
+async function dryRun(runtime: Runtime, call: Call, { published, prepared, approvalReason }: Allowed): Promise<Reply> {
+  const { ability, entry } = published;
+  const would = approvalReason === undefined ? `be sent to ${entry.system}.` : `wait for approval. ${approvalReason}`;
+  const summary = `Dry run, so nothing was done. ${ability.ability_id} passes the guard, and would ${would}`;
+  const { value, omitted } = cut(prepared.preview(), 64 * 1024);
+  const warnings = omitted.length > 0 ? ['The request is shown in part.'] : undefined;
+  const action = { ...draft(call, 'dry_run', { summary, request: value as JsonObject, warnings }), entry };
+  logCall(runtime, call, action, !isLogOnly(call, ability) && (await keep(runtime, action)));
+  return replyOf(action);
+}

@@ -1,0 +1,37 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { timeoutMsOf } from '../contract/defaults.ts';
+import type { Next } from '../ledger/action.ts';
+import { doChores } from './chores.ts';
+import { move } from './commit.ts';
+import { follow } from './follow.ts';
+import { lapse } from './overdue.ts';
+import { poll } from './poll.ts';
+import { recover } from './recover.ts';
+import { type Run, type Runtime, SHORT_WAIT_MS } from './runtime.ts';
+import { send } from './send.ts';
+
+const STEPS: Record<Next['step'], (runtime: Runtime, run: Run) => Promise<unknown>> = {
+  send,
+  recover,
+  poll,
+  follow,
+  reply: (runtime, run) => move(runtime, run, lapse),
+  person: (runtime, run) => move(runtime, run, lapse),
+};
+
+/** Takes an action as far as this instance should, whichever way it came. */
+export async function advance(runtime: Runtime, run: Run): Promise<void> {
+  for (let next = run.action.next; next && !run.outrun && isMine(run, next); next = run.action.next) {
+    const waitMs = next.at - Date.now();
+    if (waitMs > 0) await sleep(waitMs + 1);
+    await STEPS[next.step](runtime, run);
+  }
+  if (run.action.chores?.length) await doChores(runtime, run, run.inline ? ['callback'] : []);
+}
+
+function isMine({ inline, until, action, published }: Run, { step, at, parked }: Next): boolean {
+  const now = Date.now();
+  if (inline) return !parked && (step === 'send' || step === 'follow');
+  if (step === 'reply' || step === 'person') return at <= now;
+  return at - now <= SHORT_WAIT_MS && Math.max(at, now) + timeoutMsOf(published.ability, action.approved) < until;
+}

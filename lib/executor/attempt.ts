@@ -1,0 +1,91 @@
+import type { Outcome, Prepared } from '../connectors/connector.ts';
+import { timeoutMsOf, urlsOf } from '../contract/defaults.ts';
+import type { Action } from '../ledger/action.ts';
+import { note } from '../ledger/transitions.ts';
+import { type Change, commit, logFieldsOf } from './commit.ts';
+import { conclude, succeed } from './conclude.ts';
+import { judge, type Verdict } from './judge.ts';
+import type { Run, Runtime } from './runtime.ts';
+import type { Success } from './shape.ts';
+
+const TOO_LATE: Outcome = {
+  kind: 'unsent',
+  code: 'interrupted',
+  message: 'The gateway was held up after it recorded the call, and did not send it.',
+};
+
+/** Sends the attempt that `counted` counted, and records what it proved. */
+export async function makeAttempt(runtime: Runtime, run: Run, counted: Action): Promise<void> {
+  const { ability, system } = run.published;
+  const urls = urlsOf(system);
+  const url = urls[counted.address ?? 0] ?? system.base_url;
+  const started = Date.now();
+  const timeoutMs = timeoutMsOf(ability, counted.approved);
+  // Past the recorded deadline, others may act on the belief that nothing more is sent.
+  const deadline = Math.min(started + timeoutMs, (counted.next?.at as number) - 250, run.until);
+  const inTime = deadline - started >= timeoutMs / 2;
+  const outcome = inTime ? await (run.prepared as Prepared).send({ url, deadline }) : TOO_LATE;
+  const verdict = await judge(run, outcome);
+
+  const number = counted.attempts;
+  const http_status = 'response' in outcome ? outcome.response?.status : undefined;
+  const details = { number, address: counted.address, proved: verdict.kind, http_status, ms: Date.now() - started };
+  const change: Change = (current) =>
+    conclude(note(current, 'attempt', details), run.published, { number, verdict, probe: run.probe });
+  await reportHealth(runtime, run, outcome, url === urls.at(-1) || verdict.kind === 'doubt');
+  await record(runtime, run, change, verdict);
+}
+
+async function record(runtime: Runtime, run: Run, change: Change, verdict: Verdict): Promise<void> {
+  try {
+    // The record holds the only proof of what happened, so it is worth a second round of the SDK's retries.
+    run.action = (await commit(runtime, run.action, change).catch(() => commit(runtime, run.action, change))).action;
+  } catch (error) {
+    throw new UnrecordedError(verdict, { cause: error });
+  }
+  if (verdict.kind === 'landed') await saveOutput(runtime, run, verdict.success);
+}
+
+/** An attempt was made, and the ledger would not take its verdict. */
+export class UnrecordedError extends Error {
+  readonly verdict: Verdict;
+
+  constructor(verdict: Verdict, options: ErrorOptions) {
+    super(`The verdict of an attempt (${verdict.kind}) could not be recorded: ${options.cause}`, options);
+    this.verdict = verdict;
+  }
+}
+
+/** Records a success that a later read proved. It holds whatever the action has become meanwhile. */
+export async function recordProof(runtime: Runtime, run: Run, success: Success, event: string): Promise<void> {
+  const { action, won } = await commit(runtime, run.action, (current) =>
+    current.status === 'succeeded' ? undefined : succeed(note(current, event), success),
+  );
+  run.action = action;
+  if (won) await saveOutput(runtime, run, success);
+}
+
+/** A large output follows the status, so that its size cannot change the outcome. */
+async function saveOutput({ ledger, log }: Runtime, run: Run, { packed }: Success): Promise<void> {
+  if (!packed) return;
+  try {
+    await ledger.parts.save(packed, true);
+  } catch (error) {
+    log.error('output_not_stored', error, logFieldsOf(run.action));
+  }
+}
+
+async function reportHealth(runtime: Runtime, run: Run, outcome: Outcome, lastAddress: boolean): Promise<void> {
+  const { breakers, log } = runtime;
+  const { entry, system } = run.published;
+  const spoke = outcome.kind === 'answered' || outcome.kind === 'rejected';
+  const down = outcome.kind === 'ambiguous' || (outcome.kind === 'unsent' && outcome.code.startsWith('upstream_'));
+  try {
+    if (spoke || (down && lastAddress)) await breakers.report(entry, system, spoke);
+    if (outcome.kind === 'rejected' && outcome.response.status === 429 && outcome.retryAfterMs) {
+      await breakers.hold(entry, outcome.retryAfterMs);
+    }
+  } catch (error) {
+    log.error('health_not_stored', error, logFieldsOf(run.action));
+  }
+}

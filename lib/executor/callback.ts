@@ -1,0 +1,72 @@
+import { createHmac } from 'node:crypto';
+import { cached } from '../aws/cache.ts';
+import type { Secrets } from '../aws/secrets.ts';
+import { stringifyJson } from '../contract/json.ts';
+import type { Caller, Principal } from '../contract/principal.ts';
+import { Refusal } from '../contract/refusal.ts';
+import type { Action } from '../ledger/action.ts';
+import { principalNow } from './lookup.ts';
+import { replyOf } from './results.ts';
+import type { Runtime } from './runtime.ts';
+
+/** The pauses between tries: about a day in all. */
+export const CALLBACK_WAITS_MS = [2, 10, 60, 300, 1800, 7200, 21_600, 57_600].map((seconds) => seconds * 1000);
+
+const TIMEOUT_MS = 8000;
+
+/** Each principal's secret derives from the deployment's, so that none is stored and none signs for another. */
+export function openCallbackSecrets(secrets: Secrets, signingSecret: string): (caller: Caller) => Promise<string> {
+  const root = cached((id) => secrets.read(id), { ms: 60_000 });
+  return async ({ tenant, name }) => {
+    const key = await root.get(signingSecret);
+    if (!key) throw new Error(`The signing secret ${signingSecret} is missing.`);
+    return `whsec_${createHmac('sha256', key).update(`${tenant}/${name}`).digest('base64')}`;
+  };
+}
+
+/** The caller picks the URL, so a private address needs an admin's word on the key. */
+function mayBePrivate({ callback_origins }: Principal, url: string): boolean {
+  return callback_origins.some((allowed) => new URL(allowed).origin === new URL(url).origin);
+}
+
+export function checkCallback({ network }: Runtime, principal: Principal, url: string): Refusal | undefined {
+  const problem = network.refusalOf(url, mayBePrivate(principal, url));
+  if (problem === undefined) return undefined;
+  const next = 'Give a public URL, or ask an admin for a key made with --callback-origin.';
+  return new Refusal('policy_denied', `The callback's address is not allowed: ${new URL(url).host}.`, next);
+}
+
+/** Posts the action's reply, signed as a Standard Webhook. `final` says that another try would not help. */
+export async function callBack(
+  runtime: Runtime,
+  action: Action,
+  eventId: string,
+): Promise<{ problem?: string; final?: boolean }> {
+  const principal = await principalNow(runtime, action.caller);
+  if (!principal) return { problem: "The caller's key was revoked.", final: true };
+  const { Webhook } = await import('standardwebhooks');
+  const url = new URL(action.callback as string);
+  const id = `msg_${eventId}`;
+  const now = new Date();
+  const body = stringifyJson(replyOf(action));
+  const headers = {
+    'content-type': 'application/json',
+    'webhook-id': id,
+    'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
+    'webhook-signature': new Webhook(await runtime.callbackSecretOf(action.caller)).sign(id, now, body),
+  };
+  const exchange = await runtime.network.exchange({
+    origin: url.origin,
+    path: url.pathname + url.search,
+    method: 'POST',
+    headers,
+    body,
+    deadline: Date.now() + TIMEOUT_MS,
+    privateNetwork: mayBePrivate(principal, url.href),
+    write: true,
+    maxBytes: 64 * 1024,
+  });
+  if (exchange.kind !== 'reply') return { problem: exchange.message, final: exchange.code === 'address_refused' };
+  const { status } = exchange;
+  return status >= 200 && status < 300 ? {} : { problem: `It answered ${status}.`, final: status === 410 };
+}

@@ -1,0 +1,114 @@
+import { approvalOf } from '../contract/defaults.ts';
+import { isObject } from '../contract/json.ts';
+import { render } from '../expressions/template.ts';
+import { attempt } from '../guard/rules.ts';
+import type { Action, Chore, Parts } from '../ledger/action.ts';
+import { childId } from '../ledger/ids.ts';
+import { note } from '../ledger/transitions.ts';
+import { CALLBACK_WAITS_MS, callBack } from './callback.ts';
+import { commit, dispatch, logFieldsOf } from './commit.ts';
+import { childCall, withoutGrants } from './lookup.ts';
+import { type Run, type Runtime, SHORT_WAIT_MS, scopeOf } from './runtime.ts';
+
+type Doer = (runtime: Runtime, run: Run, chore: Chore) => Promise<void>;
+
+const CHORES: Record<Chore['kind'], Doer> = {
+  refund,
+  expire_input: expireInput,
+  wake_parent: wakeParent,
+  notify,
+  callback,
+};
+
+/** Does the chores that are ready, except those of the kinds that are `leftToWorker`. */
+export async function doChores(runtime: Runtime, run: Run, leftToWorker: Chore['kind'][] = []): Promise<void> {
+  for (const chore of run.action.chores ?? []) {
+    if (chore.at > Date.now() + SHORT_WAIT_MS || leftToWorker.includes(chore.kind)) continue;
+    try {
+      await CHORES[chore.kind](runtime, run, chore);
+    } catch (error) {
+      // The chore stays on the record, and so stays due.
+      runtime.log.error('chore_failed', error, { ...logFieldsOf(run.action), chore: chore.kind });
+      run.outrun = true;
+    }
+  }
+}
+
+/** Takes a chore off the record, unless another instance has. */
+async function tick(
+  runtime: Runtime,
+  run: Run,
+  chore: Chore,
+  also = (action: Action): Action => action,
+): Promise<boolean> {
+  const { action, won } = await commit(runtime, run.action, (current) => {
+    const chores = current.chores?.filter(({ id, tries }) => id !== chore.id || tries !== chore.tries) ?? [];
+    if (chores.length === (current.chores?.length ?? 0)) return undefined;
+    return also({ ...current, chores: chores.length > 0 ? chores : undefined });
+  });
+  run.action = action;
+  if (!won) run.outrun = true;
+  return won;
+}
+
+/** Marks first and subtracts second: a crash between them keeps the charge, and can never refund twice. */
+async function refund(runtime: Runtime, run: Run, chore: Chore): Promise<void> {
+  let charges: Action['charges'];
+  const marked = await tick(runtime, run, chore, (action) => {
+    // A late success since the chore was set keeps its charge.
+    charges = action.next || action.status === 'succeeded' ? undefined : action.charges;
+    return charges ? { ...action, charges: undefined } : action;
+  });
+  if (marked) await runtime.quotas.refund(charges);
+}
+
+async function expireInput(runtime: Runtime, run: Run, chore: Chore): Promise<void> {
+  await runtime.ledger.parts.expire(run.action.input as Parts);
+  await tick(runtime, run, chore);
+}
+
+async function wakeParent(runtime: Runtime, run: Run, chore: Chore): Promise<void> {
+  // A fallback that runs inline is in its parent's hands already.
+  const parent = run.inline ? undefined : await runtime.ledger.get(run.action.origin?.parent as string);
+  if (parent) {
+    const { action, won } = await commit(runtime, parent, (current) =>
+      current.next?.step === 'follow' ? { ...current, next: { step: 'follow', at: Date.now() } } : undefined,
+    );
+    if (won) await dispatch(runtime, action);
+  }
+  await tick(runtime, run, chore);
+}
+
+async function notify(runtime: Runtime, run: Run, chore: Chore): Promise<void> {
+  const { action, published } = run;
+  const { id, status, ability_id = '', intent = '', result } = action;
+  const { ability } = published;
+  const notice = (status === 'awaiting_approval' && approvalOf(ability)?.notify) || ability.notify;
+  let outcome: Record<string, unknown> | undefined;
+  if (notice && ['awaiting_approval', 'escalated', 'unknown'].includes(status)) {
+    const scope = { ...scopeOf(run), action: { id, status, ability_id, intent, summary: result.summary } };
+    const { value: params, problem } = attempt(() => render(notice.params ?? {}, scope));
+    outcome = { problem };
+    if (isObject(params)) {
+      const rest = { id: childId(id, `notify ${chore.id}`), identity: withoutGrants(action.caller), until: run.until };
+      const call = childCall(action, 'notify', { ability_id: notice.ability_id, params }, { ...rest, queued: true });
+      const { reply } = await runtime.admit(call);
+      if (!(await runtime.ledger.get(call.id))) throw new Error(`The notice ${call.id} may not have been recorded.`);
+      outcome = { action_id: call.id, problem: reply.status === 'refused' ? reply.summary : undefined };
+    }
+    if (outcome.problem) runtime.log.alarm('NoticeFailed', { ...logFieldsOf(action), problem: outcome.problem });
+  }
+  await tick(runtime, run, chore, (current) => (outcome ? note(current, 'notified', outcome) : current));
+}
+
+async function callback(runtime: Runtime, run: Run, chore: Chore): Promise<void> {
+  const { problem, final } = await callBack(runtime, run.action, chore.id);
+  const tries = (chore.tries ?? 0) + 1;
+  const waitMs = problem && !final ? CALLBACK_WAITS_MS[tries - 1] : undefined;
+  if (problem && waitMs === undefined) runtime.log.line('callback_failed', { ...logFieldsOf(run.action), problem });
+  await tick(runtime, run, chore, (action) => {
+    const noted = note(action, 'callback', { tries, problem });
+    if (waitMs === undefined) return noted;
+    return { ...noted, chores: [...(action.chores ?? []), { ...chore, tries, at: Date.now() + waitMs }] };
+  });
+}

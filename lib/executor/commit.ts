@@ -1,0 +1,63 @@
+import { digest } from '../contract/digest.ts';
+import type { Action } from '../ledger/action.ts';
+import { messageTimeOf } from '../ledger/due.ts';
+import type { Written } from '../ledger/records.ts';
+import type { Fields } from '../telemetry/log.ts';
+import type { Books, Run } from './runtime.ts';
+
+export type Change = (current: Action) => Action | undefined;
+
+export function logFieldsOf({ id, status, result, ability_id, caller, task_id, origin }: Action): Fields {
+  const { name: agent, tenant, user } = caller;
+  return { action_id: id, status, code: result.error?.code, ability_id, agent, tenant, user, task_id, origin };
+}
+
+/** Changes a record, and raises the alarms that the change calls for. */
+export async function commit({ ledger, log }: Books, action: Action, change: Change): Promise<Written> {
+  let before = action;
+  let after = action;
+  const written = await ledger.change(action, (current) => {
+    const changed = change(current);
+    [before, after] = [current, changed ?? current];
+    return changed;
+  });
+  if (!written.won || before.status === after.status) return written;
+  const { status, approved, entry } = after;
+  const troubled = status === 'failed' || status === 'unknown' || status === 'escalated';
+  if (status === 'unknown') log.alarm('UnknownAction', logFieldsOf(after));
+  if (troubled && approved && entry?.effect === 'write') log.alarm('ApprovedWriteFailed', logFieldsOf(after));
+  if (troubled && after.origin?.kind === 'notify') log.alarm('NoticeFailed', logFieldsOf(after));
+  if (before.status === 'failed') log.alarm('ContradictedResolution', logFieldsOf(after));
+  return written;
+}
+
+/** Applies a change only while the action still waits for the step that `action` shows. */
+export function ifStill(action: Action, change: Change): Change {
+  return (current) => {
+    const same = current.next?.step === action.next?.step && current.next?.at === action.next?.at;
+    return same && current.status === action.status && current.attempts === action.attempts
+      ? change(current)
+      : undefined;
+  };
+}
+
+/** Takes the run's next step in the ledger, unless another instance has. */
+export async function move(books: Books, run: Run, change: Change): Promise<boolean> {
+  const { action, won } = await commit(books, run.action, ifStill(run.action, change));
+  run.action = action;
+  run.outrun = !won;
+  return won;
+}
+
+/** Sends the message that brings the action to a worker. If that fails, the sweeper will. */
+export async function dispatch({ queue, log }: Books, action: Action): Promise<void> {
+  const now = Date.now();
+  const at = messageTimeOf(action, now);
+  if (at === undefined) return;
+  const group = digest(`${action.caller.tenant}/${action.entry?.namespace}/${action.entry?.system}`);
+  try {
+    await queue.send(action.id, group, at - now);
+  } catch (error) {
+    log.error('dispatch_failed', error, logFieldsOf(action));
+  }
+}

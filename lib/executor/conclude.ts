@@ -1,0 +1,177 @@
+import { backoffMsOf, idempotencyWindowMsOf, maxAttemptsOf, timeoutMsOf, urlsOf } from '../contract/defaults.ts';
+import { durationMs } from '../contract/duration.ts';
+import type { Recovery } from '../contract/reply.ts';
+import type { Action, Failure, Next } from '../ledger/action.ts';
+import { childId } from '../ledger/ids.ts';
+import { enter, note, owe } from '../ledger/transitions.ts';
+import type { Published } from '../registry/catalog.ts';
+import type { Verdict } from './judge.ts';
+import { escalated, failed, inDoubt, pending } from './results.ts';
+import type { Success } from './shape.ts';
+
+/** What an attempt's verdict makes of an action. Nothing here reads or writes anything. */
+
+/** Time for the ledger's writes on either side of an attempt. */
+export const SLACK_MS = 3000;
+export const LONGEST_WAIT_MS = 3 * 86_400_000;
+const LONGEST_RETRY_AFTER_MS = 3_600_000;
+const PERSON_RECHECK_MS = 86_400_000;
+const RECOVERY_WAITS_MS = [2000, 5000, 15_000, 60_000, 300_000, 1_800_000, 21_600_000];
+
+/** Counts an attempt before it is sent. */
+export function countAttempt(action: Action, { ability }: Published): Action {
+  const now = Date.now();
+  const attempts = action.attempts + 1;
+  const doubts = ability.effect === 'write' ? [...action.doubts, attempts] : action.doubts;
+  const counted = {
+    ...action,
+    attempts,
+    doubts,
+    first_attempt_at: action.first_attempt_at ?? now,
+    held_since: undefined,
+  };
+  const next: Next = { step: 'reply', at: now + timeoutMsOf(ability, action.approved) + SLACK_MS };
+  if (action.status === 'unknown') return { ...counted, next };
+  return enter(counted, 'running', pending(action, `${action.ability_id} is running.`), next);
+}
+
+/** Whether a write that may have happened can go again at `at` without happening twice. */
+export function mayResend(action: Action, { ability, system }: Published, at: number): boolean {
+  if (action.job) return false;
+  const arrival = at + timeoutMsOf(ability, action.approved) + SLACK_MS;
+  return ability.idempotent === true || arrival < (action.first_attempt_at as number) + idempotencyWindowMsOf(system);
+}
+
+export function succeed(action: Action, { result, kept }: Success): Action {
+  return enter({ ...action, ...kept, job: undefined, failure: undefined }, 'succeeded', result);
+}
+
+export type Attempt = { number: number; verdict: Verdict; probe?: boolean };
+
+export function conclude(
+  action: Action,
+  published: Published,
+  { number, verdict, probe }: Attempt,
+): Action | undefined {
+  const current = action.next?.step === 'reply' && action.attempts === number;
+  if (verdict.kind === 'landed') return succeed(action, verdict.success);
+  if (verdict.kind === 'accepted') {
+    if (action.status === 'succeeded' || action.job) return undefined;
+    const { job } = verdict;
+    const at = Date.now() + durationMs(published.ability.poll?.every as string);
+    const summary = `${published.entry.system} accepted the job, and is still working on it.`;
+    const result = { ...pending(action, summary), output: job.output, evidence: job.evidence };
+    // The job exists, whatever a person has said since.
+    const doubts = action.status === 'failed' ? [number] : action.doubts;
+    return enter({ ...action, job, doubts }, 'running', result, { step: 'poll', at });
+  }
+
+  const { failure } = verdict;
+  const doubts = verdict.kind === 'doubt' ? action.doubts : action.doubts.filter((doubt) => doubt !== number);
+  const cleared = { ...action, doubts };
+  if (!current) {
+    // A late "no" settles an action only if it was the last doubt.
+    const settles = action.status === 'unknown' && action.doubts.length > 0 && doubts.length === 0;
+    return settles ? giveUp(cleared, published, failure) : cleared;
+  }
+  // While a write is in doubt, its first cause says more than a later attempt's.
+  const cause = doubts.length > 0 && verdict.kind !== 'doubt' ? (action.failure ?? failure) : failure;
+  return retry({ ...cleared, failure: cause }, published, failure, probe) ?? giveUp(cleared, published, cause);
+}
+
+function retry(action: Action, published: Published, failure: Failure, probe?: boolean): Action | undefined {
+  if (!failure.transient || (action.status === 'unknown' && action.doubts.length > 0)) return undefined;
+  const { ability, system } = published;
+  const now = Date.now();
+  const certain = action.doubts.length === 0;
+  const throttled = failure.code === 'upstream_rejected';
+  const address = action.address ?? 0;
+  if (certain && !throttled && address + 1 < urlsOf(system).length) {
+    return sendAt({ ...action, address: address + 1 }, published, now);
+  }
+
+  // Queued work that the system turned away for now, or that only probed it, was waiting rather than failing.
+  const patient = !isInline(action) && now - (action.first_attempt_at as number) < LONGEST_WAIT_MS;
+  const waiting = patient && certain && (throttled || probe || failure.code === 'interrupted');
+  const failures = (action.failures ?? 0) + (waiting ? 0 : 1);
+  if (!waiting && failures >= maxAttemptsOf(ability)) return undefined;
+  const backoffMs = waiting ? Math.min(1000 * 2 ** (action.attempts - 1), 60_000) : backoffMsOf(ability, failures);
+  const askedMs = failure.retry_after_ms && Math.min(failure.retry_after_ms, LONGEST_RETRY_AFTER_MS);
+  const at = now + (waiting ? askedMs || backoffMs : Math.max(askedMs ?? 0, backoffMs));
+  const again = { ...action, failures, address: patient && certain ? undefined : action.address };
+  return certain || mayResend(action, published, at) ? sendAt(again, published, at) : undefined;
+}
+
+export function isInline({ inline_until }: Action): boolean {
+  return inline_until !== undefined && Date.now() < inline_until;
+}
+
+/** Nothing when a waiting caller has no time left for the attempt. */
+function sendAt(action: Action, { ability }: Published, at: number): Action | undefined {
+  const inline = isInline(action);
+  if (inline && at + timeoutMsOf(ability) > (action.inline_until as number)) return undefined;
+  const status = inline || action.doubts.length > 0 ? 'running' : 'queued';
+  const summary = `${action.ability_id} will be tried again. ${action.failure?.message}`;
+  return enter(action, status, pending(action, summary), { step: 'send', at });
+}
+
+/** No more attempts for now: the action is in doubt, or has certainly failed and `on_failure` has its turn. */
+export function giveUp(given: Action, published: Published, failure: Failure): Action {
+  const action = { ...given, failure };
+  const { ability } = published;
+  if (action.doubts.length > 0) return doubt(action, published, failure);
+  const remedies = action.remedies ?? 0;
+  const remedy = ability.on_failure?.[remedies];
+  if (remedy === undefined) return enter(action, 'failed', failed(action, failure));
+
+  const used = { ...action, remedies: remedies + 1, job: undefined, probes: undefined, asked: undefined };
+  const trying = (step: Recovery, from: Action): Action => ({
+    ...from,
+    recovery: [...(action.recovery ?? []).slice(-9), step],
+  });
+  if (remedy === 'retry') {
+    const at = Date.now() + Math.max(failure.retry_after_ms ?? 0, backoffMsOf(ability, 1));
+    return sendAt(trying({ step: 'retry' }, used), published, at) ?? giveUp(used, published, failure);
+  }
+  if (remedy === 'escalate') {
+    // It is not used up: a person's retry that fails comes back to a person.
+    const waiting = trying({ step: 'escalate' }, { ...used, remedies });
+    return askPerson(enter(waiting, 'escalated', escalated(action, failure), waitForPerson()));
+  }
+  const fallback = {
+    step: 'fallback',
+    ability_id: remedy.fallback,
+    action_id: childId(action.id, `fallback ${remedies}`),
+  } as const;
+  const summary = `${failure.message} ${remedy.fallback} is being tried instead.`;
+  return enter(trying(fallback, used), 'running', pending(action, summary), { step: 'follow', at: Date.now() });
+}
+
+/** Rounds of recovery after which people are told, and a write is no longer sent again. */
+export const QUICK_PROBES = 5;
+
+function doubt(action: Action, published: Published, failure: Failure): Action {
+  const probes = action.probes ?? 0;
+  const at = Date.now() + Math.max(RECOVERY_WAITS_MS[Math.min(probes, 6)] as number, failure.retry_after_ms ?? 0);
+  const quick = probes < QUICK_PROBES;
+  const recoverable = published.ability.reconcile || action.job || (quick && mayResend(action, published, at));
+  const told = action.asked || (recoverable && quick) ? action : askPerson({ ...action, asked: true });
+  return enter(told, 'unknown', inDoubt(action, failure), recoverable ? { step: 'recover', at } : waitForPerson());
+}
+
+export function waitForPerson(): Next {
+  return { step: 'person', at: Date.now() + PERSON_RECHECK_MS };
+}
+
+export function askPerson(action: Action): Action {
+  return action.notifies ? owe(action, 'notify') : action;
+}
+
+/** The sender's deadline has passed with no word. It needs no catalog, so that the sweeper can do it. */
+export function abandon(given: Action): Action {
+  const message = 'The gateway was interrupted while it waited for the system.';
+  const failure: Failure = given.failure ?? { code: 'interrupted', message, transient: true };
+  const action = note({ ...given, failure }, 'abandoned', { attempt: given.attempts });
+  const next: Next = { step: 'recover', at: Date.now() };
+  return action.doubts.length > 0 ? enter(action, 'unknown', inDoubt(action, failure), next) : { ...action, next };
+}

@@ -1,0 +1,112 @@
+import type { JsonObject } from '../contract/json.ts';
+import { Refusal, refuseFor } from '../contract/refusal.ts';
+import type { Decision, DecisionKind, Reply } from '../contract/reply.ts';
+import type { Identity } from '../guard/identify.ts';
+import type { Action } from '../ledger/action.ts';
+import { enter } from '../ledger/transitions.ts';
+import { doChores } from './chores.ts';
+import { commit, dispatch, logFieldsOf } from './commit.ts';
+import { lapse } from './overdue.ts';
+import { neverRan, pending, replyOf } from './results.ts';
+import type { Runtime } from './runtime.ts';
+import { resume } from './work.ts';
+
+export type Ruling = Omit<Decision, 'by' | 'at'> & { output?: JsonObject };
+
+/** `said` is who decided, and their comment. A rule gives nothing when the action is in no state for it. */
+type Rule = (action: Action, said: (verb: string) => string, ruling: Ruling) => Action | undefined;
+
+function requeue(action: Action, summary: string): Action {
+  const fresh = { ...action, recheck: true, inline_until: undefined, failures: undefined, address: undefined } as const;
+  return enter(fresh, 'queued', pending(action, summary), { step: 'send', at: Date.now() });
+}
+
+const RULES: Record<DecisionKind, Rule> = {
+  approve: (action, said) =>
+    action.status === 'awaiting_approval' ? requeue({ ...action, approved: true }, said('approved')) : undefined,
+
+  reject: (action, said) =>
+    action.status === 'awaiting_approval'
+      ? enter(action, 'rejected', neverRan('rejected', said('rejected')))
+      : undefined,
+
+  cancel(action, said) {
+    const idle = action.doubts.length === 0 && (action.next?.step === 'send' || action.next?.step === 'person');
+    return idle ? enter(action, 'cancelled', neverRan('cancelled', said('cancelled'))) : undefined;
+  },
+
+  retry: (action, said) => (action.status === 'escalated' ? requeue(action, said('retried')) : undefined),
+
+  resolve(action, said, { outcome, output }) {
+    const step = action.next?.step;
+    if ((action.status !== 'unknown' && action.status !== 'escalated') || step === 'reply' || step === 'follow') {
+      return undefined;
+    }
+    const summary = said(`resolved as ${outcome}`);
+    const evidence = { ...action.result.evidence, resolved_by: action.decisions?.at(-1)?.by as string };
+    if (outcome === 'succeeded') return enter(action, 'succeeded', { summary, output, evidence });
+    const error = {
+      code: 'resolved_as_failed',
+      retryable: false,
+      next: 'Tell the user. A new call would start afresh.',
+    } as const;
+    return enter({ ...action, doubts: [], job: undefined }, 'failed', { summary, evidence, error });
+  },
+};
+
+/** Applies a person's decision. Of any that race, the ledger lets one win. */
+export async function decide(
+  runtime: Runtime,
+  identity: Identity,
+  seen: Action,
+  ruling: Ruling,
+  until: number,
+): Promise<Reply | Refusal> {
+  const { name, user } = identity.caller;
+  const { output: _, ...stated } = ruling;
+  const decision: Decision = { ...stated, by: user ? `${user} (${name})` : name, at: new Date().toISOString() };
+  const said = (verb: string): string =>
+    `${seen.ability_id} was ${verb} by ${decision.by}${decision.comment ? `: ${decision.comment}` : '.'}`;
+
+  // A deadline holds whether or not the sweeper has come by.
+  const lapsed = await commit(runtime, seen, lapse);
+  const { action, won } = await commit(runtime, lapsed.action, (current) => {
+    const decisions = [...(current.decisions ?? []).slice(-9), decision];
+    return lapse(current) ? undefined : RULES[ruling.decision]({ ...current, decisions }, said, ruling);
+  });
+  if (!won) {
+    if (lapsed.won) await dispatch(runtime, action);
+    return conflict(action, ruling.decision);
+  }
+  runtime.log.line('decision', { ...logFieldsOf(action), decision: decision.decision, by: decision.by });
+  await dispatch(runtime, await refundNow(runtime, action, until));
+  return replyOf(action);
+}
+
+/** So that a quota is free again by the time that the person has an answer. */
+async function refundNow(runtime: Runtime, action: Action, until: number): Promise<Action> {
+  if (!action.chores?.some(({ kind }) => kind === 'refund')) return action;
+  const run = await resume(runtime, action, until);
+  await doChores(runtime, run, ['callback']);
+  return run.action;
+}
+
+const STATES: Record<DecisionKind, string> = {
+  approve: 'awaits approval can be approved',
+  reject: 'awaits approval can be rejected',
+  cancel: 'is waiting, and has had no effect, can be cancelled',
+  retry: 'is escalated or failed can be retried',
+  resolve: 'is unknown or escalated can be resolved',
+};
+
+function conflict(action: Action, decision: DecisionKind): Refusal {
+  const { id, status, next } = action;
+  if (decision === 'resolve' && status === 'unknown' && next?.step === 'reply') {
+    return refuseFor(next.at - Date.now(), 'conflict', `${id} is being sent again, and may still settle itself.`);
+  }
+  const hint =
+    next?.step === 'follow'
+      ? `It follows its fallback: decide about ${action.recovery?.at(-1)?.action_id} instead.`
+      : `Only an action that ${STATES[decision]}.`;
+  return new Refusal('conflict', `${id} is ${status}. ${action.result.summary}`, hint);
+}

@@ -1,0 +1,79 @@
+import { approvalOf, timeoutMsOf } from '../contract/defaults.ts';
+import { digest } from '../contract/digest.ts';
+import { durationMs } from '../contract/duration.ts';
+import { canonicalJson } from '../contract/json.ts';
+import type { Status } from '../contract/status.ts';
+import { clip } from '../contract/text.ts';
+import type { Allowed } from '../guard/guard.ts';
+import type { Action, Result } from '../ledger/action.ts';
+import { askPerson, countAttempt } from './conclude.ts';
+import { pending } from './results.ts';
+import type { Call } from './runtime.ts';
+
+/** An action's first record. */
+
+export function draft({ id, identity, request, origin, text }: Call, status: Status, result: Result): Action {
+  return {
+    id,
+    status,
+    writes: [],
+    created_at: Date.now(),
+    caller: identity.caller,
+    origin,
+    ability_id: request.ability_id ? clip(request.ability_id, 200) : undefined,
+    intent: request.intent ? clip(request.intent, 1000) : undefined,
+    task_id: request.task_id ?? undefined,
+    input: { request: text },
+    attempts: 0,
+    doubts: [],
+    result,
+    trail: [],
+  };
+}
+
+/** Of the params as they were given, since the catalog's defaults may change between a call and its repeat. */
+export function requestDigestOf({ identity, request }: Call): string {
+  return digest(canonicalJson([request.ability_id, identity.caller.user, request.params ?? {}]));
+}
+
+export function fingerprintOf({ identity }: Call, { published: { ability }, params }: Allowed): string | undefined {
+  if (ability.effect === 'read' || ability.idempotent) return undefined;
+  const { tenant, name, user } = identity.caller;
+  return digest(canonicalJson([tenant, name, user, ability.ability_id, params]));
+}
+
+/** Whether the caller waits for the first attempt. */
+export function runsInline(call: Call, { published: { ability }, approvalReason }: Allowed): boolean {
+  if (call.queued || ability.delivery === 'async' || approvalReason !== undefined) return false;
+  return call.origin?.kind !== 'fallback' || Date.now() + timeoutMsOf(ability) <= call.until;
+}
+
+export function draftAdmitted(call: Call, allowed: Allowed, inline: boolean): Action {
+  const { published, params, approvalReason } = allowed;
+  const { ability, entry } = published;
+  const approval = approvalOf(ability);
+  const action = draft(call, 'queued', { summary: '' });
+  action.entry = entry.scenes ? { ...entry, scenes: undefined } : entry;
+  action.ability_version = ability.version;
+  action.callback = call.request.callback ?? undefined;
+  if (params !== call.request.params) action.input = { request: call.text, params };
+  if (call.keyed && !call.origin) action.request_digest = requestDigestOf(call);
+  if ((ability.notify || approval?.notify) && call.origin?.kind !== 'notify') action.notifies = true;
+  if (inline) {
+    action.inline_until = call.until;
+    return countAttempt(action, published);
+  }
+  if (approvalReason === undefined) {
+    const result = pending(action, `${ability.ability_id} is queued.`);
+    return { ...action, result, next: { step: 'send', at: Date.now() } };
+  }
+  const at = Date.now() + durationMs(approval?.expires_in ?? '24h');
+  const permission = approval?.permission ?? entry.permission;
+  const result: Result = {
+    summary: `${ability.ability_id} has not run: it waits for a person's approval. ${approvalReason}`,
+    next: `Do not repeat the call. Tell the user that it waits for approval; GET /v1/actions/${action.id} shows the end.`,
+    approval: { reason: approvalReason, permission, expires_at: new Date(at).toISOString() },
+  };
+  const next = { step: 'person', at } as const;
+  return askPerson({ ...action, status: 'awaiting_approval', approval_permission: permission, result, next });
+}

@@ -1,0 +1,19 @@
+import { LRUCache } from 'lru-cache';
+import type { Refusal } from '../contract/refusal.ts';
+
+export type Floods = ReturnType<typeof openFloods>;
+
+/** Remembers the 429s that this instance has given, so that only the first of a run costs a write. */
+export function openFloods() {
+  const runs = new LRUCache<string, { since: number; until: number }>({ max: 10_000 });
+  return {
+    see(agent: string, { summary, details }: Refusal): { first: boolean; since: number } {
+      const key = `${agent} ${summary}`;
+      const now = Date.now();
+      const known = runs.get(key);
+      if (known && now < known.until) return { first: false, since: known.since };
+      runs.set(key, { since: now, until: now + Math.min(details.retry_after_seconds ?? 60, 60) * 1000 });
+      return { first: true, since: now };
+    },
+  };
+}

@@ -1,0 +1,58 @@
+import { isObject, type JsonObject } from '../contract/json.ts';
+import type { Recovery } from '../contract/reply.ts';
+import { isUnfinished } from '../contract/status.ts';
+import { render } from '../expressions/template.ts';
+import { attempt } from '../guard/rules.ts';
+import type { Action, Failure, Next } from '../ledger/action.ts';
+import { enter } from '../ledger/transitions.ts';
+import { move } from './commit.ts';
+import { giveUp } from './conclude.ts';
+import { childCall, givenParamsOf, identityNow } from './lookup.ts';
+import { pending } from './results.ts';
+import { type Run, type Runtime, scopeOf } from './runtime.ts';
+
+/** Starts the fallback if it has not started, and makes the action say what the fallback says. */
+export async function follow(runtime: Runtime, run: Run): Promise<void> {
+  const step = run.action.recovery?.at(-1) as Required<Recovery>;
+  const child = (await runtime.ledger.get(step.action_id)) ?? (await start(runtime, run, step));
+  await move(runtime, run, (current) => {
+    const recovery = [...(current.recovery ?? []).slice(0, -1), { ...step, status: child?.status ?? 'refused' }];
+    const action = { ...current, recovery };
+    const failure = action.failure as Failure;
+    if (!child || (!isUnfinished(child.status) && child.status !== 'succeeded')) {
+      const why = child?.result.summary ?? 'Its params could not be filled in.';
+      const message = `${failure.message} The fallback ${step.ability_id} did not help. ${why.replace(' Nothing was changed.', '')}`;
+      return giveUp(action, run.published, { ...failure, message });
+    }
+    const summary = `${failure.message} ${step.ability_id} was used instead: ${child.result.summary}`;
+    if (child.status === 'succeeded') return enter(action, 'succeeded', { ...child.result, summary });
+    // The fallback wakes its parent when it ends, so this is only for a lost wake.
+    const next: Next = { step: 'follow', at: Date.now() + 600_000, parked: true };
+    if (child.status === 'unknown') return enter(action, 'unknown', { ...child.result, summary }, next);
+    return enter(action, 'running', pending(action, summary), next);
+  });
+}
+
+async function start(
+  runtime: Runtime,
+  run: Run,
+  { ability_id, action_id: id }: Required<Recovery>,
+): Promise<Action | undefined> {
+  const params = paramsOf(run);
+  if (!params) return undefined;
+  const identity = await identityNow(runtime, run.action.caller);
+  const rest = { id, identity, until: run.until, queued: !run.inline };
+  await runtime.admit(childCall(run.action, 'fallback', { ability_id, params }, rest));
+  const child = await runtime.ledger.get(id);
+  if (!child) throw new Error(`The fallback ${id} may not have been recorded.`);
+  return child;
+}
+
+function paramsOf(run: Run): JsonObject | undefined {
+  const { ability } = run.published;
+  const remedy = ability.on_failure?.[(run.action.remedies as number) - 1];
+  const template = typeof remedy === 'object' && remedy.params;
+  if (!template) return givenParamsOf(run);
+  const { value } = attempt(() => render(template, scopeOf(run)));
+  return isObject(value) ? value : undefined;
+}

@@ -1,0 +1,106 @@
+import type { Outcome, SystemResponse } from '../connectors/connector.ts';
+import { durationMs } from '../contract/duration.ts';
+import { isObject, type Json, type JsonObject, stringifyJson } from '../contract/json.ts';
+import { clip } from '../contract/text.ts';
+import { holds, render, type Scope } from '../expressions/template.ts';
+import { attempt, sentence } from '../guard/rules.ts';
+import type { Failure, Job } from '../ledger/action.ts';
+import { sizeOf } from './cut.ts';
+import { type Run, scopeOf } from './runtime.ts';
+import { evidenceOf, KEPT_BYTES, type Mapped, mapResponse, type Success, shape } from './shape.ts';
+
+/** What one attempt proved. */
+export type Verdict =
+  | { kind: 'landed'; success: Success }
+  | { kind: 'accepted'; job: Job }
+  | { kind: 'no_effect' | 'doubt'; failure: Failure };
+
+/** A verdict of no effect needs proof: nothing was sent, or the system said no. A read never has an effect. */
+export async function judge(run: Run, outcome: Outcome): Promise<Verdict> {
+  const { ability, entry } = run.published;
+  const unproven = ability.effect === 'write' ? 'doubt' : 'no_effect';
+  if (outcome.kind === 'unsent') {
+    const { code, message } = outcome;
+    const transient = code !== 'credential_invalid' && code !== 'address_refused';
+    return {
+      kind: 'no_effect',
+      failure: { code, message: stop(message), transient, evidence: evidenceOf(entry.system) },
+    };
+  }
+
+  const { response } = outcome;
+  const evidence = evidenceOf(entry.system, response, outcome.requestId);
+  const scope: Scope = { ...scopeOf(run), response: response as JsonObject | undefined };
+  run.response = response as JsonObject | undefined;
+  const explain = (message: string): string => {
+    const said = sentence(ability.action_template.error_message, scope) ?? (response && messageIn(response));
+    return stop(said ? `${stop(message)} It said: ${said}` : message);
+  };
+
+  if (outcome.kind !== 'answered') {
+    const transient = outcome.kind === 'ambiguous' || outcome.response.status === 429;
+    const failure = { code: outcome.code, message: explain(outcome.message), transient, evidence };
+    return {
+      kind: outcome.kind === 'rejected' ? 'no_effect' : unproven,
+      failure: { ...failure, retry_after_ms: transient ? outcome.retryAfterMs : undefined },
+    };
+  }
+
+  const { unreadable } = outcome;
+  const { failed_when } = ability.action_template;
+  if (unreadable && (ability.effect === 'read' || failed_when || ability.poll)) {
+    return {
+      kind: unproven,
+      failure: { ...unreadable, message: stop(unreadable.message), transient: false, evidence },
+    };
+  }
+  const { value: saidNo, problem } = attempt(() => failed_when !== undefined && holds(failed_when, scope));
+  if (problem !== undefined) {
+    const message = `${entry.system} answered, but failed_when could not be evaluated: ${problem}.`;
+    return { kind: unproven, failure: { code: 'upstream_error', message, transient: false, evidence } };
+  }
+  if (saidNo) {
+    const message = explain(`${entry.system} refused the call`);
+    return { kind: 'no_effect', failure: { code: 'upstream_rejected', message, transient: false, evidence } };
+  }
+
+  const warnings = unreadable ? [`There is no output: ${stop(unreadable.message)}`] : [];
+  const mapped = mapResponse(run, outcome.response, evidence, warnings);
+  if (ability.poll) return judgeJob(run, mapped, unproven);
+  const items = Array.isArray(mapped.output) ? ` with ${count(mapped.output.length)}` : '';
+  const fact = `${ability.ability_id} succeeded: ${entry.system} answered ${outcome.response.status}${items}.`;
+  return { kind: 'landed', success: await shape(run, mapped, fact) };
+}
+
+function judgeJob(run: Run, mapped: Mapped, unproven: 'doubt' | 'no_effect'): Verdict {
+  const { ability, entry } = run.published;
+  const { params: template = {}, timeout } = ability.poll as NonNullable<typeof ability.poll>;
+  const scope = { ...scopeOf(run), response: mapped.response, output: mapped.output };
+  const { value: params, problem } = attempt(() => render(template, scope));
+  if (!isObject(params) || sizeOf(params, KEPT_BYTES) > KEPT_BYTES) {
+    const message = `${entry.system} accepted the job, but it cannot be followed: ${problem ?? 'poll.params is too large'}.`;
+    return {
+      kind: unproven,
+      failure: { code: 'upstream_error', message, transient: false, evidence: mapped.evidence },
+    };
+  }
+  const small = <T extends Json>(value?: T): T | undefined =>
+    value !== undefined && sizeOf(value, KEPT_BYTES) <= KEPT_BYTES ? value : undefined;
+  const first = { evidence: mapped.evidence, output: small(mapped.output), response: small(mapped.response) };
+  return { kind: 'accepted', job: { params, until: Date.now() + durationMs(timeout), ...first } };
+}
+
+const count = (items: number): string => `${items} item${items === 1 ? '' : 's'}`;
+const stop = (text: string): string => (/[.!?。！？…]$/.test(text) ? text : `${text}.`);
+
+/** A system's own words about an error: a field that usually holds them, or else the start of the body. */
+function messageIn({ body }: SystemResponse): string | undefined {
+  const find = (value: Json | undefined, depth: number): string | undefined => {
+    if (typeof value === 'string') return value.trim() || undefined;
+    if (!isObject(value) || depth === 0) return undefined;
+    const fields = ['message', 'errmsg', 'error_description', 'detail', 'msg', 'error', 'title'];
+    return fields.map((field) => find(value[field], depth - 1)).find(Boolean);
+  };
+  const text = find(body, 2) ?? (body === undefined || body === '' ? undefined : stringifyJson(body));
+  return text && text !== '{}' ? clip(text, 500) : undefined;
+}

@@ -1,0 +1,64 @@
+import { fromParams } from '../catalog/params/schema.ts';
+import { DEFAULT_NAMESPACE } from '../contract/defaults.ts';
+import { type JsonObject, stringifyJson } from '../contract/json.ts';
+import { LIMITS } from '../contract/limits.ts';
+import type { Caller, Principal } from '../contract/principal.ts';
+import type { ReachRequest } from '../contract/request.ts';
+import type { LookUp } from '../guard/checks.ts';
+import type { Identity } from '../guard/identify.ts';
+import type { Origin } from '../ledger/action.ts';
+import { randomId } from '../ledger/ids.ts';
+import type { Call, Run, Runtime } from './runtime.ts';
+
+/** Calls that one action makes on its own behalf. */
+
+type Parent = { id: string; caller: Caller; task_id?: string; intent?: string };
+
+/** The caller of an action, with no grants: enough for what runs on the catalog's authority. */
+export function withoutGrants(caller: Caller): Identity {
+  const { name, tenant } = caller;
+  const rights = { grants: [], writes: false, asserts_users: false, calls_per_minute: 0, callback_origins: [] };
+  return { caller, principal: { name, tenant, role: 'agent', namespace: DEFAULT_NAMESPACE, ...rights } };
+}
+
+/** The principal behind an action as it stands now; nothing once its key is revoked. */
+export async function principalNow({ principals }: Runtime, caller: Caller): Promise<Principal | undefined> {
+  const principal = await principals.byName(caller.name);
+  return principal?.tenant === caller.tenant ? principal : undefined;
+}
+
+export async function identityNow(runtime: Runtime, caller: Caller): Promise<Identity> {
+  const principal = await principalNow(runtime, caller);
+  return principal ? { principal, caller } : withoutGrants(caller);
+}
+
+/** The params that a caller would give to make the same call. */
+export function givenParamsOf({ published, params }: Run): JsonObject {
+  const filled = new Set(fromParams(published.ability).map(([name]) => name));
+  return Object.fromEntries(Object.entries(params).filter(([name]) => !filled.has(name)));
+}
+
+export function childCall(
+  parent: Parent,
+  kind: Origin['kind'],
+  { ability_id, params }: { ability_id: string; params: JsonObject },
+  rest: Pick<Call, 'id' | 'identity' | 'until' | 'queued'>,
+): Call {
+  const request: ReachRequest = { intent: parent.intent, ability_id, params, task_id: parent.task_id };
+  const origin = { kind, parent: parent.id };
+  return { ...rest, request, text: stringifyJson(request), origin, keyed: kind !== 'lookup' };
+}
+
+/** Reads for `checks`, `reconcile` and `poll`. They go to the log rather than the ledger. */
+export function lookUpFor(runtime: Runtime, parent: Parent, until: number): LookUp {
+  const identity = withoutGrants(parent.caller);
+  return (ability_id, params) =>
+    runtime.admit(
+      childCall(
+        parent,
+        'lookup',
+        { ability_id, params },
+        { id: randomId(), identity, until: Math.min(until, Date.now() + LIMITS.syncMs) },
+      ),
+    );
+}

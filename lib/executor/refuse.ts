@@ -1,0 +1,50 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { REFUSALS, Refusal } from '../contract/refusal.ts';
+import type { Reply } from '../contract/reply.ts';
+import type { Action } from '../ledger/action.ts';
+import { randomId } from '../ledger/ids.ts';
+import { draft } from './draft.ts';
+import { keep, logCall } from './keep.ts';
+import { replay } from './replay.ts';
+import { replyOf } from './results.ts';
+import type { Call, Runtime } from './runtime.ts';
+
+// The call that used up a limit may be a twin of this one, whose record is a moment away.
+const TWIN_PATIENCE_MS = 400;
+
+/** Answers a call that the guard stopped: with the key's earlier reply if it has one, or with the recorded refusal. */
+export async function refuse(runtime: Runtime, call: Call, refusal: Refusal): Promise<Reply> {
+  const flood = REFUSALS[refusal.code] === 429 ? runtime.floods.see(call.identity.caller.name, refusal) : undefined;
+  const earlier = call.keyed ? await findEarlier(runtime, call, flood?.since ?? 0) : undefined;
+  const replayed = earlier && answerRepeat(runtime, call, earlier);
+  if (replayed && !(replayed instanceof Refusal)) return replayed;
+
+  const { status, ...result } = (replayed ?? refusal).toReply();
+  const action = draft(call, status, result);
+  const kind = call.origin?.kind;
+  if (kind === 'fallback' || kind === 'notify') {
+    // Two instances may be starting this child. The record at its id decides for both whether it runs.
+    const stored = (await runtime.ledger.create(await runtime.ledger.parts.withInputStored(action))).action;
+    logCall(runtime, call, stored, true);
+    return replyOf(stored);
+  }
+  // A refusal does not use up its key.
+  if (call.keyed) action.id = randomId();
+  const recorded = kind !== 'lookup' && flood?.first !== false && (await keep(runtime, action));
+  logCall(runtime, call, action, recorded);
+  return { ...replyOf(action), action_id: recorded ? action.id : undefined, replayed: undefined };
+}
+
+export function answerRepeat(runtime: Runtime, call: Call, earlier: Action): Reply | Refusal {
+  const reply = replay(call, earlier);
+  if (!(reply instanceof Refusal)) logCall(runtime, call, earlier, true, true);
+  return reply;
+}
+
+async function findEarlier({ ledger }: Runtime, { id }: Call, limitedSince: number): Promise<Action | undefined> {
+  for (;;) {
+    const earlier = await ledger.get(id);
+    if (earlier || Date.now() >= limitedSince + TWIN_PATIENCE_MS) return earlier;
+    await sleep(TWIN_PATIENCE_MS / 4);
+  }
+}

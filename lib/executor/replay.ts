@@ -1,0 +1,40 @@
+import { Refusal } from '../contract/refusal.ts';
+import type { Reply } from '../contract/reply.ts';
+import type { Action } from '../ledger/action.ts';
+import { isInline } from './conclude.ts';
+import { requestDigestOf } from './draft.ts';
+import { follow, replyOf } from './results.ts';
+import type { Call } from './runtime.ts';
+
+/** The answer to a key that is in the ledger already. */
+export function replay(call: Call, earlier: Action): Reply | Refusal {
+  if (!call.origin && earlier.request_digest !== requestDigestOf(call)) {
+    const summary = 'This idempotency key was used for a call with another ability, user or params.';
+    return new Refusal(
+      'idempotency_mismatch',
+      summary,
+      'Repeat the first call exactly, or use a new key for a new one.',
+    );
+  }
+  const reply = replyOf(earlier, true);
+  const step = earlier.next?.step;
+  if (earlier.status !== 'running' || !isInline(earlier) || (step !== 'reply' && step !== 'send')) return reply;
+  const next = `Repeat the call with the same key in a moment, or follow it with ${follow(earlier.id)}.`;
+  return { ...reply, next: undefined, error: { code: 'in_progress', retryable: true, next, retry_after_seconds: 1 } };
+}
+
+export function duplicate(twin: Action): Refusal {
+  const { status, summary, action_id, output, truncated, evidence } = replyOf(twin);
+  const seconds = Math.round((Date.now() - twin.created_at) / 1000);
+  const next =
+    status === 'succeeded'
+      ? 'Use the earlier result. To do it a second time on purpose, call again with a new idempotency_key.'
+      : `Follow the earlier action with ${follow(twin.id)}. Only to do it a second time on purpose, call again with a new idempotency_key.`;
+  const earlier = { status, summary, action_id, output, truncated, evidence };
+  return new Refusal(
+    'duplicate',
+    `The same write was asked for ${seconds} s ago, as ${twin.id}, and is ${status}. ${summary}`,
+    next,
+    { earlier },
+  );
+}

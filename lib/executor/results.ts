@@ -1,0 +1,52 @@
+import type { Reply } from '../contract/reply.ts';
+import type { Action, Failure, Result } from '../ledger/action.ts';
+
+/** What each state says to the caller. */
+
+export function replyOf(action: Action, replayed = false): Reply {
+  const { status, id, recovery, decisions } = action;
+  const { summary, ...result } = action.result;
+  return { status, summary, action_id: id, ...result, recovery, decisions, replayed };
+}
+
+export function follow(actionId: string): string {
+  return `GET /v1/actions/${actionId}?wait=20`;
+}
+
+export function pending(action: Pick<Action, 'id'>, summary: string): Result {
+  return { summary, next: `Do not repeat the call. Follow it with ${follow(action.id)}.` };
+}
+
+function nextAfter({ code, transient, retry_after_ms }: Failure): string {
+  if (retry_after_ms !== undefined) return `Wait ${Math.ceil(retry_after_ms / 1000)} s, then call again.`;
+  if (code === 'credential_invalid') return "Tell the user that an operator must renew the system's credential.";
+  if (transient) return 'Call again later, or tell the user.';
+  return 'The same call would fail again. Correct it if the message says how, or tell the user.';
+}
+
+export function failed(action: Action, failure: Failure): Result {
+  const { code, message, transient, retry_after_ms, evidence } = failure;
+  const retry_after_seconds = retry_after_ms === undefined ? undefined : Math.max(1, Math.ceil(retry_after_ms / 1000));
+  const nothing = action.entry?.effect === 'write' ? ' Nothing was changed.' : '';
+  const newKey = transient && action.request_digest ? ' Use a new idempotency key: this one keeps this answer.' : '';
+  const error = { code, retryable: transient, next: nextAfter(failure) + newKey, retry_after_seconds };
+  return { summary: `${message}${nothing}`, evidence, error };
+}
+
+export function inDoubt(action: Action, { code, message, evidence }: Failure): Result {
+  const next = `Do not repeat it. Tell the user that it is being looked into; GET /v1/actions/${action.id} shows the end.`;
+  const summary = `It is not known whether ${action.ability_id} took effect. ${message}`;
+  return { summary, evidence, error: { code, retryable: false, next } };
+}
+
+export function escalated(action: Action, { code, message, evidence }: Failure): Result {
+  const next = `Do not repeat it. Tell the user that a person has it; GET /v1/actions/${action.id} shows the end.`;
+  const summary = `${message} Nothing was changed, and it now waits for a person to retry or close it.`;
+  return { summary, evidence, error: { code, retryable: false, next } };
+}
+
+export function neverRan(code: 'rejected' | 'expired' | 'cancelled', summary: string): Result {
+  const next =
+    code === 'rejected' ? 'Tell the user. Do not ask again.' : 'Tell the user. A new call would start afresh.';
+  return { summary, error: { code, retryable: false, next } };
+}

@@ -1,0 +1,74 @@
+import type { Queue } from '../aws/queue.ts';
+import type { Connector, Prepared } from '../connectors/connector.ts';
+import type { Network } from '../connectors/network.ts';
+import type { Json, JsonObject } from '../contract/json.ts';
+import type { Caller } from '../contract/principal.ts';
+import type { Scope } from '../expressions/template.ts';
+import type { Breakers } from '../guard/breaker.ts';
+import type { Finding } from '../guard/checks.ts';
+import type { Asked } from '../guard/guard.ts';
+import type { Lines } from '../guard/line.ts';
+import type { Quotas } from '../guard/quota.ts';
+import type { Windows } from '../guard/windows.ts';
+import type { Action } from '../ledger/action.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Catalog, Published } from '../registry/catalog.ts';
+import type { Pauses } from '../registry/pauses.ts';
+import type { Principals } from '../registry/principals.ts';
+import type { Log } from '../telemetry/log.ts';
+import type { Floods } from './floods.ts';
+
+/** A worker sleeps through a wait this short, which a queue message cannot time. */
+export const SHORT_WAIT_MS = 1000;
+
+/** What it takes to move an action's record on. The sweeper has no more than this. */
+export type Books = { ledger: Ledger; queue: Queue; log: Log };
+
+export type Runtime = Books & {
+  catalog: Catalog;
+  principals: Principals;
+  pauses: Pauses;
+  windows: Windows;
+  quotas: Quotas;
+  breakers: Breakers;
+  lines: Lines;
+  floods: Floods;
+  connector: Connector;
+  network: Network;
+  callbackSecretOf(caller: Caller): Promise<string>;
+  /** The way in. An action that starts another comes back through here. */
+  admit(call: Call): Promise<Finding>;
+};
+
+export type Call = Asked & {
+  /** The request as it arrived. */
+  text: string;
+  /** The id comes from a key or from a parent, so it may exist already. */
+  keyed: boolean;
+  /** When whoever runs the call must be done. */
+  until: number;
+  /** Queue it, whatever the ability's `delivery`. */
+  queued?: boolean;
+};
+
+/** An action in the hands of one instance. `action` is replaced as the record moves on. */
+export type Run = {
+  action: Action;
+  published: Published;
+  params: JsonObject;
+  until: number;
+  /** This instance admitted the action, and its caller is waiting. */
+  inline: boolean;
+  prepared?: Prepared;
+  /** The attempt in hand is the probe of an open breaker. */
+  probe?: boolean;
+  /** Another instance took the step first, and carries on from there. */
+  outrun?: boolean;
+  /** The last attempt's whole output and response, for a look-up. */
+  output?: Json;
+  response?: JsonObject;
+};
+
+export function scopeOf({ action, params }: Pick<Run, 'action' | 'params'>): Scope {
+  return { params, caller: action.caller, action: { id: action.id } };
+}

@@ -1,0 +1,127 @@
+import { timeoutMsOf } from '../contract/defaults.ts';
+import { Refusal } from '../contract/refusal.ts';
+import { runChecks } from '../guard/checks.ts';
+import { type Passage, passGate, paused } from '../guard/gate.ts';
+import { systemLimits } from '../guard/limits.ts';
+import { permit } from '../guard/permit.ts';
+import type { Action, Failure, Next } from '../ledger/action.ts';
+import { enter, note } from '../ledger/transitions.ts';
+import { makeAttempt } from './attempt.ts';
+import { move } from './commit.ts';
+import { countAttempt, giveUp, LONGEST_WAIT_MS, mayResend } from './conclude.ts';
+import { identityNow, lookUpFor } from './lookup.ts';
+import { failed, neverRan, pending } from './results.ts';
+import { type Run, type Runtime, scopeOf } from './runtime.ts';
+
+/** Every attempt but a synchronous call's first, which is counted as the action is created. */
+
+export async function send(runtime: Runtime, run: Run): Promise<void> {
+  await useCurrentSystem(runtime, run);
+  const { refusal, limited, probe } = await clear(runtime, run);
+  if (refusal) {
+    await (refusal.details.retry_after_seconds === undefined
+      ? stop(runtime, run, refusal)
+      : hold(runtime, run, refusal, limited));
+    return;
+  }
+  const { published } = run;
+  if (Date.now() + timeoutMsOf(published.ability, run.action.approved) > run.until && !run.inline) {
+    // The checks have used up this worker's time. The next one starts with the attempt.
+    await move(runtime, run, (action) => ({ ...action, recheck: undefined }));
+    return;
+  }
+  let counted: Action | undefined;
+  const won = await move(runtime, run, (action) => {
+    counted = undefined;
+    if (action.doubts.length > 0 && !mayResend(action, published, Date.now())) {
+      return giveUp(action, published, action.failure as Failure);
+    }
+    counted = countAttempt({ ...action, entry: published.entry, recheck: undefined }, published);
+    return counted;
+  });
+  run.probe = probe;
+  if (won && counted) await makeAttempt(runtime, run, counted);
+}
+
+/**
+ * Queued work follows its system to a new address or credential. What a person approved, or what may have been
+ * received already, goes where it was going, at the pace that the system has now.
+ */
+async function useCurrentSystem({ catalog }: Runtime, run: Run): Promise<void> {
+  if (run.inline) return;
+  const { entry, system } = run.published;
+  const now = await catalog.find(entry.ability_id);
+  if (now?.entry.namespace !== entry.namespace || now.entry.system !== entry.system) return;
+  if (now.entry.system_version === entry.system_version) return;
+  const { rate_limit, circuit_breaker } = now.system;
+  run.prepared = undefined;
+  run.published =
+    run.action.approved || run.action.doubts.length > 0
+      ? { ...run.published, system: { ...system, rate_limit, circuit_breaker } }
+      : { ...run.published, system: now.system, entry: { ...entry, system_version: now.entry.system_version } };
+}
+
+async function clear(runtime: Runtime, run: Run): Promise<Passage> {
+  const { action, published } = run;
+  const { entry, ability, system } = published;
+  const scope = scopeOf(run);
+  const permitted = run.inline || action.origin?.kind === 'notify';
+  const refusal =
+    (await paused(runtime.pauses, entry)) ??
+    (permitted ? undefined : permit((await identityNow(runtime, action.caller)).principal, entry));
+  if (refusal) return { refusal };
+
+  const prepared =
+    run.prepared ??
+    runtime.connector.prepare({ namespace: entry.namespace, ability, system, scope, actionId: action.id });
+  if (prepared instanceof Refusal) return { refusal: prepared };
+  run.prepared = prepared;
+
+  const unchecked = action.recheck && (await runChecks(ability, scope, lookUpFor(runtime, action, run.until)));
+  return unchecked ? { refusal: unchecked } : passGate(runtime, published, attemptId(action));
+}
+
+export function attemptId({ id, attempts }: Pick<Action, 'id' | 'attempts'>): string {
+  return `${id}/${attempts}`;
+}
+
+/** The guard no longer allows the action. That is not the system's failure, so `on_failure` has no say. */
+async function stop(runtime: Runtime, run: Run, { code, summary, next }: Refusal): Promise<void> {
+  await move(runtime, run, (current) => {
+    const action = note(current, 'stopped', { code });
+    if (action.doubts.length > 0) return giveUp(action, run.published, action.failure as Failure);
+    const result = failed(action, { code, message: summary, transient: false });
+    return enter(action, 'failed', { ...result, error: { code, retryable: false, next } });
+  });
+}
+
+/** Waits for a limit, a breaker or a pause. It uses up no attempt. */
+async function hold(runtime: Runtime, run: Run, refusal: Refusal, limited?: boolean): Promise<void> {
+  const { published, action } = run;
+  if (run.inline || action.status === 'unknown') {
+    await move(runtime, run, (current) => giveUp(current, published, current.failure as Failure));
+    return;
+  }
+  const now = Date.now();
+  const isPause = refusal.code === 'paused';
+  // Time under a pause does not count toward the longest wait.
+  const held_since = Math.max(action.held_since ?? now, isPause ? now - 600_000 : 0);
+  if (action.doubts.length === 0 && now - held_since > LONGEST_WAIT_MS) {
+    const summary = `${action.ability_id} waited three days for its system, and never ran. ${refusal.summary}`;
+    await move(runtime, run, (current) => enter(current, 'expired', neverRan('expired', summary)));
+    return;
+  }
+  const waitMs = isPause ? 0 : (refusal.details.retry_after_seconds as number) * 1000;
+  // The longer a wait has lasted, the less often it is looked at.
+  const patience = Math.max(waitMs, Math.min(Math.max((now - held_since) / 10, 2000), 60_000));
+  const limits = systemLimits(published.entry, published.system);
+  const place = limited
+    ? await runtime.lines.join(limits, action.caller.tenant, Math.floor((now + waitMs) / 1000) * 1000)
+    : { at: now + Math.ceil(patience), parked: true as const };
+  const next: Next = { step: 'send', ...place };
+  const result = pending(action, `${action.ability_id} is waiting. ${refusal.summary}`);
+  await move(runtime, run, (current) => {
+    const status = current.doubts.length > 0 ? 'running' : 'queued';
+    return enter({ ...current, held_since }, status, result, next);
+  });
+}

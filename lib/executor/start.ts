@@ -1,0 +1,91 @@
+import type { Ability } from '../contract/ability.ts';
+import { Refusal } from '../contract/refusal.ts';
+import type { Reply } from '../contract/reply.ts';
+import type { Finding } from '../guard/checks.ts';
+import { randomId } from '../ledger/ids.ts';
+import { advance } from './advance.ts';
+import { makeAttempt, UnrecordedError } from './attempt.ts';
+import { doChores } from './chores.ts';
+import { dispatch, logFieldsOf } from './commit.ts';
+import { keep, logCall } from './keep.ts';
+import { answerRepeat, refuse } from './refuse.ts';
+import { replyOf } from './results.ts';
+import type { Call, Run, Runtime } from './runtime.ts';
+
+export function isLogOnly({ origin, request }: Call, ability: Ability): boolean {
+  return origin ? origin.kind === 'lookup' : ability.audit === 'log' && !request.callback;
+}
+
+/** Records an admitted call and runs as much of it as its caller waits for. */
+export async function start(runtime: Runtime, call: Call, run: Run): Promise<Finding> {
+  const { ability } = run.published;
+  const logOnly = isLogOnly(call, ability);
+  const outlivesCall = !run.inline || run.action.callback || run.action.charges || ability.on_failure || ability.poll;
+  if (logOnly || (ability.effect === 'read' && !call.keyed && !outlivesCall)) return read(runtime, call, run, logOnly);
+  try {
+    return { reply: await recordThenRun(runtime, call, run) };
+  } catch (error) {
+    runtime.log.error('call_interrupted', error, logFieldsOf(run.action));
+    return { reply: interrupted(call, error) };
+  }
+}
+
+/** A plain read has nothing to protect, so it runs in memory and is recorded once, at its end. */
+async function read(runtime: Runtime, call: Call, run: Run, logOnly: boolean): Promise<Finding> {
+  if (call.keyed) run.action.id = randomId();
+  await makeAttempt(runtime, run, run.action);
+  if (run.action.next) await advance(runtime, run);
+  const { action, output, response } = run;
+  const wanted = !logOnly || action.full_output !== undefined;
+  const recorded = wanted && (await keep(runtime, action));
+  logCall(runtime, call, action, recorded);
+  const reply = replyOf(action);
+  if (wanted && !recorded)
+    reply.warnings = [...(reply.warnings ?? []), 'This read is in the log, but not in the ledger.'];
+  return { reply, output, response };
+}
+
+async function recordThenRun(runtime: Runtime, call: Call, run: Run): Promise<Reply> {
+  const { ledger, quotas } = runtime;
+  const first = run.action;
+  const { action, won } = await ledger.create(await ledger.parts.withInputStored(first));
+  if (!won) {
+    await quotas.refund(first.charges);
+    // Without a key, only a tombstone can be at the id.
+    const reply = call.keyed ? answerRepeat(runtime, call, action) : replyOf(action);
+    return reply instanceof Refusal ? refuse(runtime, call, reply) : reply;
+  }
+  run.action = action;
+  if (run.inline) {
+    await makeAttempt(runtime, run, first);
+    await advance(runtime, run);
+  } else if (action.chores) {
+    await doChores(runtime, run, ['callback']);
+  }
+  await dispatch(runtime, run.action);
+  logCall(runtime, call, run.action, true);
+  return replyOf(run.action);
+}
+
+/**
+ * The ledger failed once the record may have been stored. Only a success that this instance saw is certain: after
+ * anything else, the sweeper may yet send the call.
+ */
+function interrupted({ id: action_id, keyed }: Call, error: unknown): Reply {
+  if (error instanceof UnrecordedError && error.verdict.kind === 'landed') {
+    const { summary, warnings = [], ...rest } = error.verdict.success.result;
+    const warning = 'The ledger could not record this success, and will show it as unknown until it is settled.';
+    return { status: 'succeeded', summary, action_id, ...rest, warnings: [...warnings, warning], replayed: false };
+  }
+  const summary = 'The gateway lost touch with its ledger, so it is not known whether the call ran or will run.';
+  const next = keyed
+    ? 'Repeat the call with the same idempotency key. Do not use a new one.'
+    : `Do not change the call. Repeat it exactly, without a key, or see GET /v1/actions/${action_id}.`;
+  return {
+    status: 'unknown',
+    summary,
+    action_id,
+    error: { code: 'interrupted', retryable: keyed, next },
+    replayed: false,
+  };
+}

@@ -1,0 +1,41 @@
+import pMap from 'p-map';
+import type { Action } from '../ledger/action.ts';
+import { readyTimeOf } from '../ledger/due.ts';
+import { between } from '../ledger/indexes.ts';
+import { commit, dispatch, logFieldsOf } from './commit.ts';
+import { lapse } from './overdue.ts';
+import type { Books } from './runtime.ts';
+
+/** Expires, settles or dispatches again whatever is overdue. It reads nothing else, and gives how many it moved. */
+export async function sweep(books: Books, until: number): Promise<number> {
+  let moved = 0;
+  for await (const page of books.ledger.byDueTime({ ...between(0, Date.now()), limit: 200 })) {
+    const actions = await books.ledger.getMany(page.map(({ id }) => id));
+    const results = await pMap(actions, (action) => sweepOne(books, action), { concurrency: 25 });
+    moved += results.filter(Boolean).length;
+    if (Date.now() > until) break;
+  }
+  return moved;
+}
+
+async function sweepOne(books: Books, seen: Action): Promise<boolean> {
+  if (readyTimeOf(seen) > Date.now()) return false;
+  try {
+    // Writing the record moves its due time on, so the next sweep leaves the new message time to work.
+    const { action, won } = await commit(books, seen, (current) =>
+      current === seen ? (lapse(current) ?? unpark(current)) : undefined,
+    );
+    if (!won) return false;
+    if (action.status !== seen.status) books.log.line('swept', logFieldsOf(action));
+    await dispatch(books, action);
+    return true;
+  } catch (error) {
+    books.log.error('sweep_failed', error, logFieldsOf(seen));
+    return false;
+  }
+}
+
+function unpark(action: Action): Action {
+  const { next } = action;
+  return next?.parked && next.at <= Date.now() ? { ...action, next: { step: next.step, at: next.at } } : action;
+}

@@ -1,0 +1,109 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { pMapIterable } from 'p-map';
+import { stringifyJson } from '../contract/json.ts';
+import { Refusal } from '../contract/refusal.ts';
+import type { ActionView } from '../contract/reply.ts';
+import type { ActionFilter } from '../contract/request.ts';
+import { isUnfinished } from '../contract/status.ts';
+import { clip } from '../contract/text.ts';
+import { maySee, oversees } from '../guard/access.ts';
+import type { Identity } from '../guard/identify.ts';
+import type { Action } from '../ledger/action.ts';
+import { ACTION_ID } from '../ledger/ids.ts';
+import { between } from '../ledger/indexes.ts';
+import { replyOf } from './results.ts';
+import { type Runtime, scopeOf } from './runtime.ts';
+import { resume } from './work.ts';
+
+/** An action that is not the caller's to see is answered like one that does not exist. */
+export async function findAction({ ledger }: Runtime, identity: Identity, id: string): Promise<Action | Refusal> {
+  const action = ACTION_ID.test(id) ? await ledger.get(id) : undefined;
+  if (action && maySee(identity, action)) return action;
+  const next = 'Check the id. A finished action is kept for a limited time, and an audit: log read only in the log.';
+  return new Refusal('not_found', `There is no action ${clip(id, 60)} that you may see.`, next);
+}
+
+/** Waits until the action is no longer queued or running. */
+export async function awaitAction({ ledger }: Runtime, action: Action, until: number): Promise<Action> {
+  let current = action;
+  for (let pause = 25; ['queued', 'running'].includes(current.status) && Date.now() < until; pause *= 1.5) {
+    await sleep(Math.min(pause, 1000, until - Date.now()));
+    current = (await ledger.get(action.id)) ?? current;
+  }
+  return current;
+}
+
+/** Someone who is asked to decide also sees the params and exactly what is sent. */
+export async function viewOf(runtime: Runtime, identity: Identity, action: Action): Promise<ActionView> {
+  const { id: action_id, ability_id, ability_version, caller, intent, task_id, status } = action;
+  const created_at = new Date(action.created_at).toISOString();
+  const view: ActionView = {
+    ...replyOf(action),
+    action_id,
+    ability_id,
+    ability_version,
+    caller,
+    intent,
+    task_id,
+    created_at,
+  };
+  if (!['awaiting_approval', 'escalated', 'unknown'].includes(status) || !oversees(identity, action)) return view;
+  const run = await resume(runtime, action, 0);
+  const { entry, ability, system } = run.published;
+  const prepared = runtime.connector.prepare({
+    namespace: entry.namespace,
+    ability,
+    system,
+    scope: scopeOf(run),
+    actionId: action_id,
+  });
+  return { ...view, params: run.params, request: prepared instanceof Refusal ? undefined : prepared.preview() };
+}
+
+// One request looks at so many records and gives so many bytes, and then hands back a cursor.
+const MOST_READ = 1000;
+const PAGE_BYTES = 1024 * 1024;
+const END_OF_TIME = 9e13;
+
+export async function listActions(
+  runtime: Runtime,
+  identity: Identity,
+  filter: ActionFilter,
+): Promise<{ actions: ActionView[]; next_cursor?: string }> {
+  const { status, ability, system, agent, user, limit, cursor } = filter;
+  const since = filter.since ? Date.parse(filter.since) : 0;
+  const until = filter.until ? Date.parse(filter.until) : END_OF_TIME;
+  const is = (wanted: string | undefined, value: string | undefined): boolean =>
+    wanted === undefined || wanted === value;
+  const matches = (action: Action): boolean =>
+    is(status, action.status) &&
+    is(ability, action.ability_id) &&
+    is(system, action.entry?.system) &&
+    is(agent, action.caller.name) &&
+    is(user, action.caller.user) &&
+    action.created_at >= since &&
+    action.created_at <= until &&
+    maySee(identity, action);
+
+  // Whatever is unfinished is in the due index, which is small however long the history is.
+  const pages =
+    status && isUnfinished(status)
+      ? runtime.ledger.byDueTime({ ...between(0, END_OF_TIME), limit: 100 }, cursor)
+      : runtime.ledger.byCreation({ ...between(since, until), limit: 100 }, cursor);
+  const actions: ActionView[] = [];
+  let [read, bytes] = [0, 0];
+  for await (const places of pages) {
+    const found = (await runtime.ledger.getMany(places.map(({ id }) => id))).filter(matches);
+    const wanted = found.slice(0, limit - actions.length);
+    for await (const view of pMapIterable(wanted, (action) => viewOf(runtime, identity, action), { concurrency: 8 })) {
+      actions.push(view);
+      bytes += Buffer.byteLength(stringifyJson(view));
+      if (actions.length === limit || bytes > PAGE_BYTES) {
+        return { actions, next_cursor: places.find(({ id }) => id === view.action_id)?.key };
+      }
+    }
+    read += places.length;
+    if (read >= MOST_READ) return { actions, next_cursor: places.at(-1)?.key };
+  }
+  return { actions };
+}

@@ -1,0 +1,56 @@
+import { Refusal } from '../contract/refusal.ts';
+import type { DecisionKind } from '../contract/reply.ts';
+import type { Action } from '../ledger/action.ts';
+import type { Identity } from './identify.ts';
+import { holds } from './permit.ts';
+
+/** Who may see an action, and who may decide about it. */
+
+function owns({ caller }: Identity, action: Action): boolean {
+  const sameUser = caller.user === undefined || caller.user === action.caller.user;
+  // A notice runs on the catalog's authority, so the agent that caused it may hold no grant for it.
+  return caller.name === action.caller.name && sameUser && action.origin?.kind !== 'notify';
+}
+
+function asked({ caller }: Identity, { caller: asker }: Action): boolean {
+  const user = asker.user?.toLowerCase();
+  return caller.name === asker.name || [caller.name, caller.user].some((name) => name && name.toLowerCase() === user);
+}
+
+function holdsForAction({ principal }: Identity, { entry }: Action, permission = entry?.permission): boolean {
+  return entry !== undefined && holds(principal, permission as string, entry.effect);
+}
+
+/** An admin of the action's tenant, or an approver there with a matching grant. */
+export function oversees(identity: Identity, action: Action): boolean {
+  const { root, tenant, role } = identity.principal;
+  if (root) return true;
+  if (tenant !== action.caller.tenant) return false;
+  if (role !== 'approver') return role === 'admin';
+  return holdsForAction(identity, action) || holdsForAction(identity, action, action.approval_permission);
+}
+
+export function maySee(identity: Identity, action: Action): boolean {
+  return (identity.caller.tenant === action.caller.tenant && owns(identity, action)) || oversees(identity, action);
+}
+
+/** For someone who may see the action. */
+export function permitDecision(identity: Identity, action: Action, decision: DecisionKind): Refusal | undefined {
+  if (decision === 'cancel') return undefined;
+  const { name, role } = identity.principal;
+  const approving = decision === 'approve' || decision === 'reject';
+  if (!oversees(identity, action)) {
+    return new Refusal('forbidden', `${name} may not ${decision} actions.`, 'Leave it to an approver or an admin.');
+  }
+  if (asked(identity, action) && (approving || role !== 'admin')) {
+    return new Refusal(
+      'forbidden',
+      `${name} asked for this action, and may not ${decision} it.`,
+      'Ask another approver.',
+    );
+  }
+  const permission = action.approval_permission;
+  if (!approving || !permission || holdsForAction(identity, action, permission)) return undefined;
+  const next = `Leave it to a holder of ${permission}.`;
+  return new Refusal('forbidden', `${name} may not ${decision} ${action.ability_id}.`, next, { permission });
+}

@@ -1,0 +1,38 @@
+import type { Ability } from '../contract/ability.ts';
+import type { Json, JsonObject } from '../contract/json.ts';
+import { Refusal, refuseFor } from '../contract/refusal.ts';
+import type { Reply } from '../contract/reply.ts';
+import { holds, render, type Scope } from '../expressions/template.ts';
+import { attempt, sentence, undecidable } from './rules.ts';
+
+/** What a read that was made for another action gave. `output` is whole, and `response` is set if the system spoke. */
+export type Finding = { reply: Reply; output?: Json; response?: JsonObject };
+export type LookUp = (abilityId: string, params: JsonObject) => Promise<Finding>;
+
+type Check = NonNullable<Ability['checks']>[number];
+
+export async function runChecks(ability: Ability, scope: Scope, lookUp: LookUp): Promise<Refusal | undefined> {
+  for (const check of ability.checks ?? []) {
+    const params = attempt(() => render(check.params ?? {}, scope) as JsonObject);
+    if (params.problem !== undefined) return undecidable(`The check with ${check.ability_id}`, params.problem);
+    const refusal = judge(check, scope, await lookUp(check.ability_id, params.value));
+    if (refusal) return refusal;
+  }
+  return undefined;
+}
+
+function judge({ ability_id, require, reason }: Check, base: Scope, found: Finding): Refusal | undefined {
+  const { reply, output, response } = found;
+  if (reply.error?.retryable || reply.error?.code === 'credential_invalid') {
+    const waitMs = (reply.error.retry_after_seconds ?? 5) * 1000;
+    return refuseFor(waitMs, 'system_unavailable', `The check with ${ability_id} could not be made. ${reply.summary}`);
+  }
+  const scope = { ...base, output, response };
+  // An error page must not pass a rule that was written for the data, such as !has(response.body.blocked).
+  const testable = reply.status === 'succeeded' || (response !== undefined && require?.includes('response.status'));
+  const { value, problem } = attempt(() => testable && (require === undefined || holds(require, scope)));
+  if (value) return undefined;
+  const cause = problem ?? (testable ? `it requires ${require}` : reply.summary.replace(/\.$/, ''));
+  const summary = sentence(reason, scope) ?? `The check with ${ability_id} did not pass: ${cause}.`;
+  return new Refusal('policy_denied', summary, 'Check the params with the user. Do not guess other values.');
+}

@@ -1,0 +1,56 @@
+import type { Connector, Prepared } from '../connectors/connector.ts';
+import type { JsonObject } from '../contract/json.ts';
+import { Refusal } from '../contract/refusal.ts';
+import type { ReachRequest } from '../contract/request.ts';
+import type { Scope } from '../expressions/template.ts';
+import type { Origin } from '../ledger/action.ts';
+import type { Catalog, Published } from '../registry/catalog.ts';
+import { unknownAbility } from './find.ts';
+import type { Identity } from './identify.ts';
+import { permit } from './permit.ts';
+import { type Claim, claimsOf } from './quota.ts';
+import { deny, reasonToApprove } from './rules.ts';
+import { validate } from './validate.ts';
+
+/** A call that the catalog allows. Whether there is room for it now is another question. */
+export type Allowed = {
+  published: Published;
+  params: JsonObject;
+  scope: Scope;
+  prepared: Prepared;
+  claims: Claim[];
+  approvalReason?: string;
+};
+
+export type Asked = { id: string; identity: Identity; request: ReachRequest; origin?: Origin };
+
+/** The part of the guard that depends on the catalog alone. It counts nothing and sends nothing. */
+export async function guard(
+  { catalog, connector }: { catalog: Catalog; connector: Connector },
+  { id, identity: { principal, caller }, request, origin }: Asked,
+): Promise<Allowed | Refusal> {
+  const published = await catalog.find(request.ability_id);
+  if (!published) return unknownAbility(catalog, principal, request.ability_id);
+  const { entry, ability, system } = published;
+
+  // The catalog's author chose these calls, not the agent.
+  const onCatalogAuthority = origin?.kind === 'lookup' || origin?.kind === 'notify';
+  const forbidden = onCatalogAuthority ? undefined : permit(principal, entry);
+  if (forbidden) return forbidden;
+
+  const scope: Scope = { caller, action: { id } };
+  const params = validate(published, request.params ?? {}, scope);
+  if (params instanceof Refusal) return params;
+  scope.params = params;
+
+  const denied = deny(ability, scope);
+  if (denied) return denied;
+
+  const claims = claimsOf(ability, caller, scope);
+  if (claims instanceof Refusal) return claims;
+
+  const prepared = connector.prepare({ namespace: entry.namespace, ability, system, scope, actionId: id });
+  if (prepared instanceof Refusal) return prepared;
+
+  return { published, params, scope, prepared, claims, approvalReason: reasonToApprove(ability, scope) };
+}

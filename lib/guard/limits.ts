@@ -1,0 +1,60 @@
+import { DEFAULT_CALLS_PER_MINUTE } from '../contract/defaults.ts';
+import type { Entry } from '../contract/entry.ts';
+import type { Principal } from '../contract/principal.ts';
+import { type Refusal, refuseFor } from '../contract/refusal.ts';
+import type { System } from '../contract/system.ts';
+import type { Published } from '../registry/catalog.ts';
+import type { Limit, Windows } from './windows.ts';
+
+const MINUTE = 60_000;
+
+/** `who` completes the sentence "… is limited to N calls". */
+type NamedLimit = Limit & { who: string };
+
+export function principalLimits({ name, calls_per_minute: calls }: Principal): NamedLimit[] {
+  return [{ key: `principal/${name}`, calls, windowMs: MINUTE, who: name }];
+}
+
+/** Reading and deciding have a count of their own, so that following an action uses up no calls. */
+export function browsingLimits({ name, calls_per_minute }: Principal): NamedLimit[] {
+  const calls = Math.max(calls_per_minute, DEFAULT_CALLS_PER_MINUTE);
+  return [{ key: `browsing/${name}`, calls, windowMs: MINUTE, who: `${name}, outside /v1/reach,` }];
+}
+
+/** The agent's own limit comes first, so that its refused calls take nothing from the others. */
+export function abilityLimits({ ability }: Published, agent: string): NamedLimit[] {
+  const { ability_id: id, rate_limit } = ability;
+  if (!rate_limit) return [];
+  return stated([
+    { key: `agent/${agent}/${id}`, calls: rate_limit.calls_per_minute, windowMs: MINUTE, who: `${id}, for ${agent},` },
+    {
+      key: `ability/${id}`,
+      calls: rate_limit.global_calls_per_minute,
+      windowMs: MINUTE,
+      who: `${id}, for all agents,`,
+    },
+  ]);
+}
+
+export function systemLimits({ namespace }: Entry, { system, rate_limit }: System): NamedLimit[] {
+  if (!rate_limit) return [];
+  const who = `The system ${system}`;
+  return stated([
+    { key: `system-second/${namespace}/${system}`, calls: rate_limit.calls_per_second, windowMs: 1000, who },
+    { key: `system/${namespace}/${system}`, calls: rate_limit.calls_per_minute, windowMs: MINUTE, who },
+  ]);
+}
+
+function stated(limits: (Omit<NamedLimit, 'calls'> & { calls?: number })[]): NamedLimit[] {
+  return limits.filter((limit): limit is NamedLimit => limit.calls !== undefined);
+}
+
+export async function limit(windows: Windows, limits: NamedLimit[], callId: string): Promise<Refusal | undefined> {
+  for (const each of limits) {
+    const waitMs = await windows.take(each, callId);
+    if (waitMs === 0) continue;
+    const rate = `${each.calls} call${each.calls === 1 ? '' : 's'} a ${each.windowMs === MINUTE ? 'minute' : 'second'}`;
+    return refuseFor(waitMs, 'rate_limited', `${each.who} is limited to ${rate}.`);
+  }
+  return undefined;
+}

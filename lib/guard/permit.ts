@@ -1,0 +1,39 @@
+import type { Effect } from '../contract/ability.ts';
+import type { Entry } from '../contract/entry.ts';
+import type { Principal } from '../contract/principal.ts';
+import { Refusal } from '../contract/refusal.ts';
+
+function matches(grant: string, permission: string): boolean {
+  const [first = '', ...rest] = grant.split('*');
+  const last = rest.pop() ?? '';
+  if (!permission.startsWith(first)) return false;
+  let position = first.length;
+  for (const piece of rest) {
+    position = permission.indexOf(piece, position);
+    if (position < 0) return false;
+    position += piece.length;
+  }
+  return permission.length - last.length >= position && permission.endsWith(last);
+}
+
+/** A wildcard covers a write only for a principal made with `--writes`. */
+export function holds({ grants, writes }: Principal, permission: string, effect: Effect): boolean {
+  const wildcards = effect === 'read' || writes;
+  return grants.some((grant) => (grant.includes('*') ? wildcards && matches(grant, permission) : grant === permission));
+}
+
+export function mayRun(principal: Principal, entry: Entry): boolean {
+  if (principal.role === 'publisher' && principal.namespace !== entry.namespace) return false;
+  return holds(principal, entry.permission, entry.effect);
+}
+
+export function permit(principal: Principal, entry: Entry): Refusal | undefined {
+  if (mayRun(principal, entry)) return undefined;
+  const { permission } = entry;
+  const next = holds(principal, permission, entry.effect)
+    ? `A publisher's key runs only abilities of its own namespace. Ask an admin for an agent's key with ${permission}.`
+    : holds(principal, permission, 'read')
+      ? `A wildcard grant covers no writes. Ask an admin for ${permission} by name, or for a key made with --writes.`
+      : `Ask an admin for the permission ${permission}.`;
+  return new Refusal('forbidden', `${principal.name} may not run ${entry.ability_id}.`, next, { permission });
+}

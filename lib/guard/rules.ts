@@ -1,0 +1,48 @@
+import type { Ability } from '../contract/ability.ts';
+import { approvalOf } from '../contract/defaults.ts';
+import { Refusal } from '../contract/refusal.ts';
+import { clip } from '../contract/text.ts';
+import { ExpressionError, holds, renderText, type Scope } from '../expressions/template.ts';
+
+/** Runs a catalog author's expression, giving its value or why it has none. */
+export function attempt<T>(evaluate: () => T): { value: T; problem?: never } | { value?: never; problem: string } {
+  try {
+    return { value: evaluate() };
+  } catch (error) {
+    if (error instanceof ExpressionError) return { problem: clip(error.message, 500).replace(/\.$/, '') };
+    throw error;
+  }
+}
+
+/** An author's sentence, or nothing when there is none or it cannot be filled in. */
+export function sentence(template: string | undefined, scope: Scope): string | undefined {
+  const text = template && attempt(() => renderText(template, scope)).value;
+  return text ? clip(text, 2000) : undefined;
+}
+
+export function undecidable(what: string, problem: string): Refusal {
+  const next = "Give the params that it names. If they are all there, tell the ability's publisher.";
+  return new Refusal('policy_denied', `${what} could not be evaluated, so the call is refused: ${problem}.`, next);
+}
+
+export function deny(ability: Ability, scope: Scope): Refusal | undefined {
+  for (const { when, reason } of ability.deny ?? []) {
+    const { value, problem } = attempt(() => holds(when, scope));
+    if (problem !== undefined) return undecidable('A rule', problem);
+    if (!value) continue;
+    const summary = sentence(reason, scope) ?? `A rule of ${ability.ability_id} forbids this call: ${clip(when, 500)}`;
+    return new Refusal('policy_denied', summary, 'Do not work around this rule. Tell the user why it was refused.');
+  }
+  return undefined;
+}
+
+/** Why a person must approve this call; nothing when none must. A condition that cannot be evaluated asks. */
+export function reasonToApprove(ability: Ability, scope: Scope): string | undefined {
+  const approval = approvalOf(ability);
+  if (!approval) return undefined;
+  const { when, reason } = approval;
+  if (when === undefined) return sentence(reason, scope) ?? `${ability.ability_id} always needs approval.`;
+  const { value, problem } = attempt(() => holds(when, scope));
+  if (problem !== undefined) return `The approval rule could not be evaluated: ${problem}.`;
+  return value ? (sentence(reason, scope) ?? `Approval is needed when ${clip(when, 500)}.`) : undefined;
+}

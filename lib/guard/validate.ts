@@ -1,0 +1,29 @@
+import { fromParams } from '../catalog/params/schema.ts';
+import type { JsonObject } from '../contract/json.ts';
+import { describeFields, Refusal } from '../contract/refusal.ts';
+import { evaluate, type Scope } from '../expressions/template.ts';
+import type { Published } from '../registry/catalog.ts';
+import { attempt } from './rules.ts';
+
+/** Checks the given params, and completes them with `from` values and defaults. */
+export function validate({ ability, checkParams }: Published, given: JsonObject, scope: Scope): JsonObject | Refusal {
+  const filled: JsonObject = Object.create(null);
+  for (const [name, expression] of fromParams(ability)) {
+    const { value } = attempt(() => evaluate(expression, scope));
+    if (value === undefined || value === null) return missing(name, expression);
+    filled[name] = value;
+  }
+  const checked = checkParams(given, filled);
+  if ('params' in checked) return checked.params;
+  const { fields } = checked;
+  const next = `Correct ${[...new Set(fields.slice(0, 5).map(({ path }) => path))].join(', ')} and call again.`;
+  return new Refusal('invalid_params', describeFields(fields), next, { fields });
+}
+
+function missing(name: string, expression: string): Refusal {
+  const fields = [{ path: name, problem: `comes from ${expression}, which this call lacks` }];
+  const next = expression.includes('caller.user')
+    ? 'Call on behalf of a user: send the Reach-User header, with a key made with --asserts-users.'
+    : "Tell the ability's publisher.";
+  return new Refusal('invalid_params', describeFields(fields), next, { fields });
+}

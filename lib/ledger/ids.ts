@@ -1,0 +1,35 @@
+import { randomUUID } from 'node:crypto';
+import { digest } from '../contract/digest.ts';
+import type { Caller } from '../contract/principal.ts';
+
+export const ACTION_ID = /^act_[0-9a-f]{32}$/;
+
+export function randomId(): string {
+  return `act_${randomUUID().replaceAll('-', '')}`;
+}
+
+export function keyedId({ tenant, name }: Caller, idempotencyKey: string): string {
+  return `act_${digest(JSON.stringify(['key', tenant, name, idempotencyKey]))}`;
+}
+
+/** The one id of something that an action causes, however often it is asked for. */
+export function childId(parent: string, purpose: string): string {
+  return `act_${digest(JSON.stringify(['child', parent, purpose]))}`;
+}
+
+export function randomToken(): string {
+  const uuid = randomUUID();
+  return uuid.slice(0, 8) + uuid.slice(-6);
+}
+
+/** The indexes are spread over these partitions by the last digit of the id. */
+export const SHARDS = [...'0123456789abcdef'];
+
+export function shardOf(id: string): string {
+  return id.slice(-1);
+}
+
+/** Sorts as text in the order of time. */
+export function timeKey(at: number, id = ''): string {
+  return `${String(Math.max(0, Math.ceil(at))).padStart(14, '0')}${id.slice(-8)}`;
+}

@@ -1,0 +1,53 @@
+import type { Table } from '../aws/table.ts';
+import { SHARDS, timeKey } from './ids.ts';
+
+/** An action's place in an index. `key` also serves as a cursor. */
+export type Place = { id: string; key: string };
+
+export type Range = { from: string; to: string; limit: number };
+
+/** Keys from one time to another, both included. */
+export function between(from: number, to: number): Omit<Range, 'limit'> {
+  return { from: timeKey(from), to: `${timeKey(to)}~` };
+}
+
+/** The two sharded indexes. Both lag a moment behind the records, which hold the truth. */
+export function openIndexes(table: Table) {
+  async function read(index: 'due' | 'time', { from, to, limit }: Range, descending: boolean): Promise<Place[]> {
+    if (from > to) return [];
+    const where = `#${index}_shard = :shard AND #${index}_key BETWEEN :from AND :to`;
+    const perShard = Math.ceil((2 * limit) / SHARDS.length) + 2;
+    const shards = await Promise.all(
+      SHARDS.map(async (shard) => {
+        const items = await table.query({ index, where, values: { shard, from, to }, limit: perShard, descending });
+        return items.map((item): Place => ({ id: item.pk as string, key: item[`${index}_key`] as string }));
+      }),
+    );
+    const places = shards.flat().sort((a, b) => (a.key < b.key === descending ? 1 : -1));
+    // Past the last place of a shard that has more, the merged order would have gaps.
+    const edges = new Set(shards.map((shard) => shard[perShard - 1]));
+    const edge = places.findIndex((place) => edges.has(place));
+    return places.slice(0, Math.min(limit, edge < 0 ? limit : edge + 1));
+  }
+
+  /** Pages through a range. `after` is the key of the last place already seen. */
+  async function* walk(index: 'due' | 'time', range: Range, after?: string): AsyncGenerator<Place[]> {
+    const descending = index === 'time';
+    for (let last = after; ; ) {
+      const rest = last ? { ...range, [descending ? 'to' : 'from']: last } : range;
+      const page = (await read(index, { ...rest, limit: range.limit + 1 }, descending)).filter(
+        ({ key }) => key !== last,
+      );
+      if (page.length === 0) return;
+      yield page;
+      last = page.at(-1)?.key;
+    }
+  }
+
+  return {
+    /** Whatever is unfinished or owes a chore, soonest due first. */
+    byDueTime: (range: Range, after?: string) => walk('due', range, after),
+    /** Every action, newest first. */
+    byCreation: (range: Range, after?: string) => walk('time', range, after),
+  };
+}

@@ -1,0 +1,68 @@
+import { cached } from '../aws/cache.ts';
+import { pack, unpack } from '../aws/packing.ts';
+import type { Key, Table } from '../aws/table.ts';
+import { digest } from '../contract/digest.ts';
+import { type Json, parseJson, stringifyJson } from '../contract/json.ts';
+import type { Action, Input, Parts } from './action.ts';
+import { isLive } from './records.ts';
+
+const INLINE_INPUT_BYTES = 32 * 1024;
+
+/** A large value that is ready to store: a record can name it before it is saved. */
+export type Packed = { parts: Parts; pieces: Uint8Array[] };
+
+/** Named by content, so that two racing writers of one action cannot mix their pieces. */
+export async function packParts(actionId: string, text: string): Promise<Packed> {
+  const pieces = await pack(text);
+  return { parts: { parts: `${actionId}#${digest(text)}`, count: pieces.length }, pieces };
+}
+
+/** Inputs and outputs that could pass an item's size limit. */
+export function openParts(table: Table, retentionMs: number) {
+  const keysOf = ({ parts, count }: Parts): Key[] => Array.from({ length: count }, (_, n) => ({ pk: `${parts}#${n}` }));
+  const expiry = (): number => Math.ceil((Date.now() + retentionMs) / 1000);
+
+  async function save({ parts, pieces }: Packed, finished: boolean): Promise<Parts> {
+    const expires = finished ? expiry() : undefined;
+    await Promise.all(keysOf(parts).map((key, n) => table.put({ ...key, bytes: pieces[n], expires })));
+    return parts;
+  }
+
+  async function load(parts: Parts): Promise<Json | undefined> {
+    const items = await Promise.all(keysOf(parts).map((key) => table.get(key)));
+    return items.every(isLive) ? parseJson(await unpack(items.map((item) => item.bytes as Uint8Array))) : undefined;
+  }
+
+  // A reader pages through one output at a time, and should not pay for all of it on every page.
+  const recent = cached((name) => load(JSON.parse(name)), { max: 1, ms: 60_000 });
+
+  return {
+    save,
+
+    async outputOf({ full_output, result }: Action): Promise<Json | undefined> {
+      if (!full_output) return result.output;
+      const output = await recent.get(JSON.stringify(full_output));
+      if (output === undefined) recent.forget();
+      return output;
+    },
+
+    /** The action with a large input moved out. It goes first, so that no record lacks its params. */
+    async withInputStored(action: Action): Promise<Action> {
+      const text = stringifyJson(action.input);
+      if (Buffer.byteLength(text) <= INLINE_INPUT_BYTES) return action;
+      return { ...action, input: await save(await packParts(action.id, text), !action.next) };
+    },
+
+    async inputOf({ id, input }: Action): Promise<Input> {
+      const found = 'parts' in input ? await load(input) : input;
+      if (!found) throw new Error(`The input of ${id} is no longer stored.`);
+      return found as Input;
+    },
+
+    /** Starts the retention of an input whose action has ended. */
+    async expire(parts: Parts): Promise<void> {
+      const change = { set: '#expires = :expires', if: 'attribute_exists(#pk)', values: { expires: expiry() } };
+      await Promise.all(keysOf(parts).map((key) => table.update(key, change)));
+    },
+  };
+}

@@ -1,0 +1,106 @@
+import type { Item, Table } from '../aws/table.ts';
+import { parseJson, stringifyJson } from '../contract/json.ts';
+import type { Action } from './action.ts';
+import { dueTimeOf } from './due.ts';
+import { randomToken, shardOf, timeKey } from './ids.ts';
+import { assertLegal } from './transitions.ts';
+
+export type LedgerSettings = { retentionMs: number; redispatchMs: number };
+
+/** The action as it now stands, and whether it was this call that wrote it. */
+export type Written = { action: Action; won: boolean };
+
+export type Records = ReturnType<typeof openRecords>;
+
+const TOKENS_KEPT = 8;
+const CONTENTION_ROUNDS = 30;
+
+/** Action records: created only if absent, and changed only by compare-and-set. */
+export function openRecords(table: Table, { retentionMs, redispatchMs }: LedgerSettings) {
+  function toItem(action: Action): Item {
+    const { id, fingerprint } = action;
+    const item: Item = { pk: id, token: action.writes[0], record: stringifyJson(action) };
+    item.time_shard = shardOf(id);
+    item.time_key = timeKey(action.created_at, id);
+    if (action.next || action.status === 'succeeded') item.fingerprint = fingerprint;
+    const due = dueTimeOf(action, Date.now(), redispatchMs);
+    if (due === Infinity) {
+      item.expires = Math.ceil(((action.finished_at ?? action.created_at) + retentionMs) / 1000);
+    } else {
+      item.due_shard = shardOf(id);
+      item.due_key = timeKey(due, id);
+    }
+    return item;
+  }
+
+  async function get(id: string): Promise<Action | undefined> {
+    return fromItem(await table.get({ pk: id }));
+  }
+
+  async function write(action: Action): Promise<Written> {
+    const [previous] = action.writes;
+    const token = randomToken();
+    const stamped = { ...action, writes: [token, ...action.writes.slice(0, TOKENS_KEPT - 1)] };
+    const condition = previous
+      ? { if: '#token = :previous', values: { previous } }
+      : { if: 'attribute_not_exists(#pk) OR #expires <= :now', values: { now: Date.now() / 1000 } };
+    let failure: unknown;
+    try {
+      if (await table.put(toItem(stamped), condition)) return { action: stamped, won: true };
+    } catch (error) {
+      failure = error;
+    }
+    // A write whose reply was lost fails its own repeat, so only the record can tell who won.
+    const stored = await get(action.id);
+    if (stored && (!failure || stored.writes[0] !== previous)) {
+      return { action: stored, won: stored.writes.includes(token) };
+    }
+    throw failure ?? new Error(`${action.id} is no longer stored.`);
+  }
+
+  return {
+    get,
+
+    /** In the order of `ids`, without those that are gone. */
+    async getMany(ids: string[]): Promise<Action[]> {
+      const unique = [...new Set(ids)];
+      const items = new Map((await table.getMany(unique.map((pk) => ({ pk })))).map((item) => [item.pk, item]));
+      return unique.flatMap((id) => fromItem(items.get(id)) ?? []);
+    },
+
+    /** Stores a new action. If it throws, the action may have been stored. */
+    create: write,
+
+    /** Stores a finished action whose id is random, and so needs no condition. */
+    async append(action: Action): Promise<void> {
+      await table.put(toItem({ ...action, writes: [randomToken()] }));
+    },
+
+    /**
+     * Applies `change` to the latest state, again whenever another writer comes first. `change` declines by giving
+     * nothing. An action that is not stored changes in memory only.
+     */
+    async change(action: Action, change: (current: Action) => Action | undefined): Promise<Written> {
+      let current = action;
+      for (let round = 0; round < CONTENTION_ROUNDS; round++) {
+        const changed = change(current);
+        if (!changed) return { action: current, won: false };
+        assertLegal(current, changed);
+        if (current.writes.length === 0) return { action: changed, won: true };
+        const written = await write(changed);
+        if (written.won) return written;
+        current = written.action;
+      }
+      throw new Error(`${action.id} is changing too fast to update.`);
+    },
+  };
+}
+
+/** DynamoDB deletes an expired item days late, so expiry is checked here. */
+export function isLive(item: Item | undefined): item is Item {
+  return item !== undefined && !((item.expires as number) <= Date.now() / 1000);
+}
+
+function fromItem(item: Item | undefined): Action | undefined {
+  return isLive(item) ? (parseJson(item.record as string) as unknown as Action) : undefined;
+}

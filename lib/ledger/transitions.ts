@@ -1,0 +1,67 @@
+import { isUnfinished, type Status } from '../contract/status.ts';
+import type { Action, Chore, Next, Result, TrailEvent } from './action.ts';
+import { randomToken } from './ids.ts';
+
+/** Where each status may go. A status that is not listed is an end. */
+const TRANSITIONS: Partial<Record<Status, Status[]>> = {
+  awaiting_approval: ['queued', 'rejected', 'expired', 'cancelled'],
+  queued: ['running', 'failed', 'escalated', 'expired', 'cancelled'],
+  running: ['succeeded', 'failed', 'unknown', 'queued', 'escalated', 'expired', 'cancelled'],
+  unknown: ['succeeded', 'failed', 'running', 'queued', 'escalated'],
+  escalated: ['queued', 'succeeded', 'failed', 'cancelled'],
+  // A late success outranks a person who resolved the action as failed.
+  failed: ['succeeded', 'running'],
+};
+
+/** Each of these promises the caller that nothing has happened. */
+const WITHOUT_EFFECT: Status[] = [
+  'awaiting_approval',
+  'queued',
+  'escalated',
+  'failed',
+  'rejected',
+  'expired',
+  'cancelled',
+];
+
+const TRAIL_EVENTS = 40;
+
+/** The ledger's last defence against a bug above it. */
+export function assertLegal(from: Action, to: Action): void {
+  if (from.status !== to.status && !TRANSITIONS[from.status]?.includes(to.status)) {
+    throw new Error(`${from.id} cannot go from ${from.status} to ${to.status}.`);
+  }
+  if (WITHOUT_EFFECT.includes(to.status) && to.doubts.length > 0) {
+    throw new Error(`${from.id} cannot be ${to.status} while an attempt may have had an effect.`);
+  }
+  if (isUnfinished(to.status) !== (to.next !== undefined)) {
+    throw new Error(`${from.id} must have a next step exactly while it is unfinished.`);
+  }
+}
+
+/** The action in a status, with the chores that this status leaves. */
+export function enter(action: Action, status: Status, result: Result, next?: Next): Action {
+  let entered: Action = { ...action, status, result, next };
+  if (status === action.status) return entered;
+  const finished = !isUnfinished(status);
+  const news = finished || status === 'unknown' || status === 'escalated';
+  entered.finished_at = finished ? Date.now() : undefined;
+  if (finished && action.charges && WITHOUT_EFFECT.includes(status)) entered = owe(entered, 'refund');
+  if (finished && 'parts' in action.input) entered = owe(entered, 'expire_input');
+  if (news && action.origin?.kind === 'fallback') entered = owe(entered, 'wake_parent');
+  if (news && action.callback) entered = owe(entered, 'callback');
+  return entered;
+}
+
+/** A newer chore replaces one of its kind, since each acts on the action as it then stands. */
+export function owe(action: Action, kind: Chore['kind']): Action {
+  const others = action.chores?.filter((chore) => chore.kind !== kind) ?? [];
+  return { ...action, chores: [...others, { kind, id: randomToken(), at: Date.now() }] };
+}
+
+/** Adds to the trail. A long one keeps its start and its end. */
+export function note(action: Action, event: string, details: Record<string, unknown> = {}): Action {
+  const trail = [...action.trail, { at: Date.now(), event, ...details } as TrailEvent];
+  if (trail.length > TRAIL_EVENTS) trail.splice(TRAIL_EVENTS / 2, 1);
+  return { ...action, trail };
+}

@@ -1,0 +1,60 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Table } from '../aws/table.ts';
+import type { Action } from './action.ts';
+import type { Records } from './records.ts';
+
+export const DUPLICATE_WINDOW_MS = 10 * 60_000;
+
+// The claim only has to outlast the lag of the index, which finds older twins.
+const CLAIM_SECONDS = 24 * 3600;
+const NEWEST_TWINS = 100;
+const PATIENCE_MS = [10, 30, 100, 300, 600, 1000];
+
+function blocks(twin: Action): boolean {
+  if (twin.status === 'succeeded') return Date.now() - (twin.finished_at as number) < DUPLICATE_WINDOW_MS;
+  return twin.next !== undefined;
+}
+
+/** Finds the earlier write that a keyless one would repeat. */
+export function openTwins(table: Table, records: Records) {
+  /** The record of a claim's holder. One that never appears gets a tombstone, so that it never can. */
+  async function holderOf(id: string, rival: Action): Promise<Action> {
+    for (const pause of PATIENCE_MS) {
+      const holder = await records.get(id);
+      if (holder) return holder;
+      await sleep(pause);
+    }
+    const { caller, ability_id } = rival;
+    const summary = 'The call was interrupted before it was recorded, and never ran.';
+    const error = { code: 'cancelled', retryable: true, next: 'Call again.' } as const;
+    const blank = { writes: [], attempts: 0, doubts: [], trail: [], input: { request: '' }, created_at: Date.now() };
+    return (await records.create({ ...blank, id, status: 'cancelled', caller, ability_id, result: { summary, error } }))
+      .action;
+  }
+
+  return {
+    /** Sees keyed writes too, but through an index, and so not those of the last moment. */
+    async find(fingerprint: string): Promise<Action | undefined> {
+      const where = '#fingerprint = :fingerprint';
+      const query = { index: 'twins', where, values: { fingerprint }, descending: true, limit: NEWEST_TWINS };
+      const items = await table.query(query);
+      return (await records.getMany(items.map((item) => item.pk as string))).find(blocks);
+    },
+
+    /** Takes the fingerprint for an action that is about to be created, or gives the twin that holds it. */
+    async claim(action: Action): Promise<Action | undefined> {
+      const pk = `claim#${action.fingerprint}`;
+      const claim = { pk, holder: action.id, expires: Math.ceil(Date.now() / 1000) + CLAIM_SECONDS };
+      let stale: string | undefined;
+      for (let round = 0; round < 20; round++) {
+        const condition = stale ? { if: '#holder = :stale', values: { stale } } : { if: 'attribute_not_exists(#pk)' };
+        if (await table.put(claim, condition)) return undefined;
+        stale = (await table.get({ pk }))?.holder as string | undefined;
+        if (stale === action.id) return undefined;
+        const holder = stale && (await holderOf(stale, action));
+        if (holder && blocks(holder)) return holder;
+      }
+      throw new Error(`The fingerprint of ${action.id} is changing too fast to claim.`);
+    },
+  };
+}
