@@ -1,0 +1,129 @@
+import { ArnFormat, CfnOutput, Duration, Stack } from 'aws-cdk-lib';
+import type { HttpApi } from 'aws-cdk-lib/aws-apigatewayv2';
+import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
+import { Rule, Schedule } from 'aws-cdk-lib/aws-events';
+import { LambdaFunction as LambdaTarget } from 'aws-cdk-lib/aws-events-targets';
+import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
+import { RetentionDays } from 'aws-cdk-lib/aws-logs';
+import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
+import type { ITopic } from 'aws-cdk-lib/aws-sns';
+import { Construct } from 'constructs';
+import { DEFAULT_RETENTION_DAYS, ENV } from '../aws/settings.ts';
+import { QUEUE, type TABLES } from '../aws/shapes.ts';
+import { addAlarms } from './alarms.ts';
+import { addFunction } from './functions.ts';
+import { addHttpApi } from './http-api.ts';
+import { type FunctionName, permissionsOf } from './permissions.ts';
+import { addStorage } from './storage.ts';
+
+export type AgentReachProps = {
+  /**
+   * How many days a finished action is kept, and its idempotency key remembered. Unfinished ones stay until they end.
+   * @default 90
+   */
+  readonly retentionDays?: number;
+  /**
+   * How long a queued action may wait for a worker before the sweeper queues it again.
+   * @default Duration.seconds(120)
+   */
+  readonly redispatch?: Duration;
+  /**
+   * How long logs are kept. They hold the only trail of `audit: log` reads.
+   * @default RetentionDays.THREE_MONTHS
+   */
+  readonly logRetention?: RetentionDays;
+};
+
+/**
+ * One deployment of Agent-Reach. Its tables, generated secrets and logs outlive the stack.
+ *
+ *     const reach = new AgentReach(stack, 'Reach', { retentionDays: 30 });
+ *     reach.alarmTopic.addSubscription(new EmailSubscription('oncall@example.com'));
+ */
+export class AgentReach extends Construct {
+  /** What `REACH_URL` is set to. */
+  readonly url: string;
+  /** Holds what `REACH_KEY` is first set to. */
+  readonly adminKey: ISecret;
+  readonly alarmTopic: ITopic;
+  readonly api: HttpApi;
+  readonly functions: Record<FunctionName, LambdaFunction>;
+  readonly tables: Record<keyof typeof TABLES, ITable>;
+
+  constructor(scope: Construct, id: string, props: AgentReachProps = {}) {
+    super(scope, id);
+    const { retentionDays = DEFAULT_RETENTION_DAYS, logRetention = RetentionDays.THREE_MONTHS } = props;
+    const redispatchMs = (props.redispatch ?? Duration.seconds(120)).toMilliseconds();
+    if (!Number.isInteger(retentionDays) || retentionDays < 1) {
+      throw new Error(`retentionDays must be a whole number of days, at least 1, not ${retentionDays}.`);
+    }
+    if (redispatchMs < 1000) throw new Error('redispatch must be at least one second.');
+
+    const stack = Stack.of(this);
+    // Unique in an account and region, and free of slashes, so that no deployment's prefix starts another's.
+    const name = `${stack.stackName}-${this.node.addr.slice(2, 10)}`;
+    const secretPrefix = `agent-reach/${name}/`;
+    const credentials = stack.formatArn({
+      service: 'secretsmanager',
+      resource: 'secret',
+      resourceName: `${secretPrefix}*`,
+      arnFormat: ArnFormat.COLON_RESOURCE_NAME,
+    });
+
+    const storage = addStorage(this);
+    const forAdmin = {
+      [ENV.stack]: name,
+      [ENV.registryTable]: storage.tables.registry.tableName,
+      [ENV.secretPrefix]: secretPrefix,
+      [ENV.adminKeySecret]: storage.adminKey.secretArn,
+    };
+    const forSweeper = {
+      [ENV.stack]: name,
+      [ENV.ledgerTable]: storage.tables.ledger.tableName,
+      [ENV.queueUrl]: storage.queue.queueUrl,
+      [ENV.retentionDays]: String(retentionDays),
+      [ENV.redispatchMs]: String(redispatchMs),
+    };
+    const forActions = {
+      ...forAdmin,
+      ...forSweeper,
+      [ENV.limitsTable]: storage.tables.limits.tableName,
+      [ENV.signingSecret]: storage.signingSecret.secretArn,
+    };
+    const permissions = permissionsOf(storage, credentials);
+    const add = (which: FunctionName, environment: Record<string, string>): LambdaFunction =>
+      addFunction(this, which, { environment, permissions: permissions[which], logRetention });
+    const functions = {
+      gateway: add('gateway', forActions),
+      admin: add('admin', forAdmin),
+      worker: add('worker', forActions),
+      sweeper: add('sweeper', forSweeper),
+    };
+
+    functions.worker.addEventSourceMapping('Queue', {
+      eventSourceArn: storage.queue.queueArn,
+      batchSize: QUEUE.batchSize,
+      reportBatchItemFailures: true,
+    });
+    // The next minute's sweep is the retry.
+    functions.sweeper.configureAsyncInvoke({ retryAttempts: 0, maxEventAge: Duration.minutes(1) });
+    new Rule(this, 'Sweep', {
+      schedule: Schedule.rate(Duration.minutes(1)),
+      targets: [new LambdaTarget(functions.sweeper)],
+    });
+
+    this.api = addHttpApi(this, { name, functions, logRetention });
+    this.alarmTopic = addAlarms(this, { name, deadLetters: storage.deadLetters, sweeper: functions.sweeper });
+    this.url = this.api.apiEndpoint;
+    this.adminKey = storage.adminKey;
+    this.functions = functions;
+    this.tables = storage.tables;
+
+    new CfnOutput(this, 'Url', { value: this.url, description: 'REACH_URL' });
+    new CfnOutput(this, 'AdminKeyArn', { value: this.adminKey.secretArn, description: 'Holds the first REACH_KEY' });
+    new CfnOutput(this, 'AlarmTopicArn', {
+      value: this.alarmTopic.topicArn,
+      description: 'Subscribe to hear of alarms',
+    });
+  }
+}

@@ -1,0 +1,45 @@
+import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import type { FUNCTIONS } from '../aws/shapes.ts';
+import type { Storage } from './storage.ts';
+
+export type FunctionName = keyof typeof FUNCTIONS;
+
+const READ = ['GetItem', 'BatchGetItem'];
+
+function allow(service: string, actions: string[], ...resources: string[]): PolicyStatement {
+  return new PolicyStatement({ actions: actions.map((action) => `${service}:${action}`), resources });
+}
+
+/** All that each function may do, besides writing its own log. `credentials` is the ARN pattern of those secrets. */
+export function permissionsOf(storage: Storage, credentials: string): Record<FunctionName, PolicyStatement[]> {
+  const { tables, queue, adminKey, signingSecret } = storage;
+  const ledger = tables.ledger.tableArn;
+  const queryLedger = allow('dynamodb', ['Query'], ledger, `${ledger}/index/*`);
+  const send = allow('sqs', ['SendMessage'], queue.queueArn);
+  const readAdminKey = allow('secretsmanager', ['GetSecretValue'], adminKey.secretArn);
+  const runActions = [
+    allow('dynamodb', READ, tables.registry.tableArn),
+    allow('dynamodb', [...READ, 'PutItem', 'UpdateItem'], ledger),
+    queryLedger,
+    allow('dynamodb', ['GetItem', 'UpdateItem'], tables.limits.tableArn),
+    send,
+    allow('secretsmanager', ['GetSecretValue'], credentials, signingSecret.secretArn),
+  ];
+  return {
+    gateway: [...runActions, readAdminKey],
+    worker: [
+      ...runActions,
+      allow(
+        'sqs',
+        ['ReceiveMessage', 'DeleteMessage', 'ChangeMessageVisibility', 'GetQueueAttributes'],
+        queue.queueArn,
+      ),
+    ],
+    sweeper: [allow('dynamodb', [...READ, 'PutItem'], ledger), queryLedger, send],
+    admin: [
+      allow('dynamodb', [...READ, 'PutItem', 'UpdateItem', 'DeleteItem', 'Query'], tables.registry.tableArn),
+      readAdminKey,
+      allow('secretsmanager', ['CreateSecret', 'PutSecretValue'], credentials),
+    ],
+  };
+}

@@ -1,0 +1,221 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { App, Duration, Stack } from 'aws-cdk-lib';
+import { Match, Template } from 'aws-cdk-lib/assertions';
+import { afterAll, describe, expect, test } from 'vitest';
+import { ENV } from '../../lib/aws/settings.ts';
+import { AgentReach, type AgentReachProps } from '../../lib/index.ts';
+import { ALARMS } from '../../lib/telemetry/log.ts';
+
+const outdir = mkdtempSync(join(tmpdir(), 'reach-cdk-'));
+afterAll(() => rmSync(outdir, { recursive: true }));
+
+// Template.fromStack throws on a dependency cycle.
+function synth(props?: AgentReachProps, name = 'AgentReach', ids = ['Reach']) {
+  const stack = new Stack(new App({ outdir }), name);
+  for (const id of ids) new AgentReach(stack, id, props);
+  return Template.fromStack(stack);
+}
+
+const template = synth();
+const all = (type: string, from = template) => Object.entries(from.findResources(`AWS::${type}`));
+const one = (type: string, id: string, from = template) => {
+  const found = all(type, from).filter(([key]) => key.startsWith(`Reach${id}`));
+  expect(found).toHaveLength(1);
+  return { id: found[0][0], ...found[0][1].Properties };
+};
+const environmentOf = (name: string, from = template) => one('Lambda::Function', name, from).Environment.Variables;
+
+/** A resource as a short name: `Ledger`, `Ledger/index/*`, `Credentials`. */
+function nameOf(resource: unknown): string {
+  const text = JSON.stringify(resource);
+  if (text.includes(`:secret:${environmentOf('Admin')[ENV.secretPrefix]}*"`)) return 'Credentials';
+  const id = /"Reach(\w+)[0-9A-F]{8}"/.exec(text)?.[1];
+  return id ? id + (text.includes('/index/*') ? '/index/*' : '') : text;
+}
+
+function rightsOf(name: string) {
+  const rights: Record<string, string[]> = {};
+  for (const { Action, Resource } of one('IAM::Policy', name).PolicyDocument.Statement) {
+    for (const resource of [Resource].flat().map(nameOf)) {
+      rights[resource] = [...(rights[resource] ?? []), ...[Action].flat().map((action) => action.split(':')[1])].sort();
+    }
+  }
+  return rights;
+}
+
+describe('roles', () => {
+  const LOGS = ['CreateLogStream', 'PutLogEvents'];
+  const runsActions = {
+    Registry: ['BatchGetItem', 'GetItem'],
+    Ledger: ['BatchGetItem', 'GetItem', 'PutItem', 'Query', 'UpdateItem'],
+    'Ledger/index/*': ['Query'],
+    Limits: ['GetItem', 'UpdateItem'],
+    Credentials: ['GetSecretValue'],
+    SigningSecret: ['GetSecretValue'],
+  };
+
+  test('the gateway cannot change the registry or a credential', () => {
+    const own = { Queue: ['SendMessage'], AdminKey: ['GetSecretValue'], GatewayLogs: LOGS };
+    expect(rightsOf('Gateway')).toEqual({ ...runsActions, ...own });
+  });
+
+  test('the worker cannot read the admin key', () => {
+    const Queue = ['ChangeMessageVisibility', 'DeleteMessage', 'GetQueueAttributes', 'ReceiveMessage', 'SendMessage'];
+    expect(rightsOf('Worker')).toEqual({ ...runsActions, Queue, WorkerLogs: LOGS });
+  });
+
+  test('the admin function writes credentials but cannot read them, or the ledger', () => {
+    expect(rightsOf('Admin')).toEqual({
+      Registry: ['BatchGetItem', 'DeleteItem', 'GetItem', 'PutItem', 'Query', 'UpdateItem'],
+      Credentials: ['CreateSecret', 'PutSecretValue'],
+      AdminKey: ['GetSecretValue'],
+      AdminLogs: LOGS,
+    });
+  });
+
+  test('the sweeper reaches no secret', () => {
+    expect(rightsOf('Sweeper')).toEqual({
+      Ledger: ['BatchGetItem', 'GetItem', 'PutItem', 'Query'],
+      'Ledger/index/*': ['Query'],
+      Queue: ['SendMessage'],
+      SweeperLogs: LOGS,
+    });
+  });
+
+  test('nothing else gives rights: no managed policy, and no wildcard resource', () => {
+    expect(all('IAM::Role').map(([, role]) => Object.keys(role.Properties))).toEqual(
+      Array(4).fill(['AssumeRolePolicyDocument']),
+    );
+    expect(all('IAM::Policy')).toHaveLength(4);
+    expect(JSON.stringify(template.toJSON())).not.toContain('"Resource":"*"');
+  });
+});
+
+describe('state', () => {
+  test('an upgrade replaces no table or secret, and cdk destroy keeps them', () => {
+    const kept = [...all('DynamoDB::Table'), ...all('SecretsManager::Secret')];
+    expect(kept.map(([id]) => id)).toMatchInlineSnapshot(`
+      [
+        "ReachRegistryDF61B579",
+        "ReachLedgerC6BBD948",
+        "ReachLimitsEE813F4B",
+        "ReachAdminKey2C5A6BB7",
+        "ReachSigningSecret6B9CA6C6",
+      ]
+    `);
+    for (const [, resource] of kept) {
+      expect(resource).toMatchObject({ DeletionPolicy: 'Retain', UpdateReplacePolicy: 'Retain' });
+    }
+  });
+
+  test('an upgrade keeps the place of the credentials', () => {
+    expect(environmentOf('Gateway')[ENV.secretPrefix]).toMatchInlineSnapshot(`"agent-reach/AgentReach-ac88d430/"`);
+  });
+
+  test('tables are on demand and recoverable, and finished actions expire', () => {
+    template.allResourcesProperties('AWS::DynamoDB::Table', {
+      BillingMode: 'PAY_PER_REQUEST',
+      PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true },
+    });
+    const ledger = one('DynamoDB::Table', 'Ledger');
+    expect(ledger.TimeToLiveSpecification).toEqual({ AttributeName: 'expires', Enabled: true });
+    expect(ledger.GlobalSecondaryIndexes[0]).toMatchObject({
+      IndexName: 'due',
+      Projection: { ProjectionType: 'KEYS_ONLY' },
+    });
+  });
+
+  test('the admin key is generated, and only its ARN leaves Secrets Manager', () => {
+    const secret = one('SecretsManager::Secret', 'AdminKey');
+    expect(secret.GenerateSecretString).toEqual({ PasswordLength: 48, ExcludePunctuation: true });
+    template.hasOutput('*', { Value: { Ref: secret.id } });
+    expect(JSON.stringify(template.toJSON())).not.toContain('resolve:secretsmanager');
+  });
+
+  test("no deployment's credentials are within reach of another", () => {
+    const stacks = [template, synth({}, 'AgentReach-b'), synth({}, 'Two', ['Reach', 'Other'])];
+    const variables = stacks.flatMap((each) => all('Lambda::Function', each)).map(([, f]) => f.Properties.Environment);
+    const prefixes = [...new Set(variables.flatMap(({ Variables }) => Variables[ENV.secretPrefix] ?? []))];
+    expect(prefixes).toHaveLength(4);
+    for (const prefix of prefixes) expect(prefixes.filter((other) => other.startsWith(prefix))).toEqual([prefix]);
+    template.allResourcesProperties('AWS::SecretsManager::Secret', { Name: Match.absent() });
+  });
+});
+
+describe('functions', () => {
+  test('four run on Node 24 and arm64, with logs that expire', () => {
+    template.resourceCountIs('AWS::Lambda::Function', 4);
+    template.allResourcesProperties('AWS::Lambda::Function', {
+      Runtime: 'nodejs24.x',
+      Architectures: ['arm64'],
+      LoggingConfig: { LogGroup: Match.anyValue() },
+    });
+    template.allResourcesProperties('AWS::Logs::LogGroup', { RetentionInDays: 90 });
+  });
+
+  test('loopback is never allowed on AWS', () => {
+    expect(JSON.stringify(template.toJSON())).not.toContain(ENV.allowLoopback);
+  });
+
+  test('settings reach the functions that use them', () => {
+    expect(environmentOf('Sweeper')).toMatchObject({ [ENV.retentionDays]: '90', [ENV.redispatchMs]: '120000' });
+    const tuned = synth({ retentionDays: 7, redispatch: Duration.minutes(5) });
+    for (const name of ['Gateway', 'Worker', 'Sweeper']) {
+      expect(environmentOf(name, tuned)).toMatchObject({ [ENV.retentionDays]: '7', [ENV.redispatchMs]: '300000' });
+    }
+  });
+
+  test.each([0, 1.5, Number.NaN])('retentionDays %s is refused', (retentionDays) => {
+    expect(() => synth({ retentionDays })).toThrow('retentionDays must be a whole number');
+  });
+
+  test('admin paths go to the admin function and all others to the gateway, with an access log', () => {
+    const routes = all('ApiGatewayV2::Route').map(([, { Properties }]) => {
+      const [, integration] = all('ApiGatewayV2::Integration').find(([id]) => JSON.stringify(Properties).includes(id));
+      const { IntegrationUri, PayloadFormatVersion } = integration.Properties;
+      return [Properties.RouteKey, nameOf(IntegrationUri), PayloadFormatVersion];
+    });
+    expect(routes).toEqual([
+      ['ANY /v1/admin/{proxy+}', 'AdminFunction', '2.0'],
+      ['$default', 'GatewayFunction', '2.0'],
+    ]);
+    template.hasResourceProperties('AWS::ApiGatewayV2::Stage', {
+      StageName: '$default',
+      AutoDeploy: true,
+      AccessLogSettings: { DestinationArn: Match.anyValue() },
+    });
+  });
+
+  test('the worker takes the queue with partial failures, and has time to finish', () => {
+    const queue = one('SQS::Queue', 'Queue');
+    const worker = one('Lambda::Function', 'Worker');
+    template.hasResourceProperties('AWS::Lambda::EventSourceMapping', {
+      EventSourceArn: { 'Fn::GetAtt': [queue.id, 'Arn'] },
+      FunctionName: { Ref: worker.id },
+      FunctionResponseTypes: ['ReportBatchItemFailures'],
+    });
+    expect(queue.VisibilityTimeout).toBeGreaterThanOrEqual(6 * worker.Timeout);
+    expect(nameOf(queue.RedrivePolicy.deadLetterTargetArn)).toBe('DeadLetters');
+  });
+
+  test('the sweeper runs every minute', () => {
+    const rule = one('Events::Rule', 'Sweep');
+    expect([rule.ScheduleExpression, nameOf(rule.Targets)]).toEqual(['rate(1 minute)', 'SweeperFunction']);
+  });
+});
+
+test('every alarm that the code raises, and dead letters, reach the topic', () => {
+  const AlarmActions = [{ Ref: one('SNS::Topic', 'Alarms').id }];
+  const Dimensions = [{ Name: 'Stack', Value: environmentOf('Gateway')[ENV.stack] }];
+  for (const MetricName of Object.keys(ALARMS)) {
+    const expected = { Namespace: 'AgentReach', MetricName, Dimensions, Threshold: 1, AlarmActions };
+    template.hasResourceProperties('AWS::CloudWatch::Alarm', expected);
+  }
+  const dead = one('CloudWatch::Alarm', 'DeadLetter');
+  expect([nameOf(dead.Dimensions), dead.AlarmActions]).toEqual(['DeadLetters', AlarmActions]);
+  expect(one('SNS::TopicPolicy', 'Alarms').PolicyDocument.Statement).toContainEqual(
+    expect.objectContaining({ Effect: 'Allow', Principal: { Service: 'cloudwatch.amazonaws.com' } }),
+  );
+});
