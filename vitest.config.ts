@@ -1,8 +1,12 @@
+import { join } from 'node:path';
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    globalSetup: 'test/support/build.ts',
+    // Keeps the tests' `dev` processes and the developer's own from finding each other.
+    env: { XDG_STATE_HOME: join(import.meta.dirname, '.cache/state') },
     // Generous, because no test measures speed and a loaded machine must not fail one.
     testTimeout: 60_000,
     hookTimeout: 60_000,

@@ -61,14 +61,18 @@ function prune(folder: string, current: Set<string>, keepMs: number): void {
   }
 }
 
-const results = await Promise.all(bundles.map((bundle) => build({ ...common, ...bundle }))).catch((error) => {
-  // esbuild has printed its own errors.
-  if (!error.errors) throw error;
-  process.exit(1);
-});
-const files = results.flatMap(({ outputFiles = [] }) => outputFiles);
+const results = await Promise.allSettled(bundles.map((bundle) => build({ ...common, ...bundle })));
+const files = results.flatMap((result) => (result.status === 'fulfilled' ? (result.value.outputFiles ?? []) : []));
+// Chunks go first, so that an entry never names one that is not there yet.
 const isChunk = ({ path }: OutputFile): number => Number(relative(dist, path).includes('chunks'));
 for (const file of files.sort((a, b) => isChunk(b) - isChunk(a))) emit(file);
+for (const result of results) {
+  if (result.status === 'fulfilled') continue;
+  // esbuild has printed its own errors.
+  if (result.reason.errors) process.exit(1);
+  throw result.reason;
+}
+
 const current = new Set(files.map(({ path }) => path));
 prune(join(dist, 'functions'), current, 0);
 prune(join(dist, 'chunks'), current, KEEP_CHUNKS_MS);

@@ -4,11 +4,12 @@ import { dirname } from 'node:path';
 import { inUse } from './data-folder.ts';
 import type { Listening } from './listen.ts';
 
+export type Forked = Listening & { pid: number };
 export type ChildTask = { accessKeyId: string; path: string };
 export type ChildReport = { url: string; port: number } | { problem: string; locked?: boolean };
 
 /** Runs the embedded DynamoDB on disk in a process of its own, so that it has a core of its own. */
-export async function forkDynamoDb(task: ChildTask, onDeath: (problem: string) => void): Promise<Listening> {
+export async function forkDynamoDb(task: ChildTask, onDeath: (problem: string) => void): Promise<Forked> {
   const program = createRequire(import.meta.url).resolve('#dist/dynamodb.js');
   const child = fork(program, { execArgv: [], stdio: ['ignore', 'ignore', 'inherit', 'ipc'] });
   const ended = new Promise<string>((resolve) => {
@@ -32,5 +33,5 @@ export async function forkDynamoDb(task: ChildTask, onDeath: (problem: string) =
     throw report.locked ? inUse(dirname(task.path)) : new Error(`Cannot open ${task.path}: ${report.problem}.`);
   }
   ended.then((problem) => stopping || onDeath(problem));
-  return { ...report, stop };
+  return { ...report, pid: child.pid as number, stop };
 }
