@@ -1,0 +1,25 @@
+"""moto on a free loopback port. Prints its URL once it listens."""
+
+import logging
+import threading
+
+from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
+from werkzeug.serving import make_server
+
+moto = DomainDispatcherApplication(create_backend_app)
+one_at_a_time = threading.Lock()
+
+
+def app(environ, start_response):
+    # moto checks a condition and then writes without a lock, where DynamoDB does both at once.
+    if environ.get("HTTP_X_AMZ_TARGET", "").startswith("DynamoDB"):
+        with one_at_a_time:
+            return moto(environ, start_response)
+    return moto(environ, start_response)
+
+
+logging.getLogger("werkzeug").setLevel(logging.ERROR)
+server = make_server("127.0.0.1", 0, app, threaded=True)
+server.socket.listen(1024)
+print(f"http://127.0.0.1:{server.server_port}", flush=True)
+server.serve_forever()

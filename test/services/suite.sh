@@ -1,0 +1,7 @@
+# run_suite ENDPOINT [FILE...]: runs the tests that use DynamoDB, SQS and Secrets Manager against one endpoint.
+run_suite() {
+  local endpoint="$1"
+  shift
+  [ $# -gt 0 ] || set -- test/local/services.test.ts test/ledger test/registry test/e2e
+  REACH_TEST_ENDPOINT="$endpoint" npx vitest run "$@"
+}
