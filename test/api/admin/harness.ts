@@ -19,7 +19,7 @@ import { openPauses } from '../../../lib/registry/pauses.ts';
 import { openPrincipals } from '../../../lib/registry/principals.ts';
 import { openLog } from '../../../lib/telemetry/log.ts';
 import { startServices } from '../../support/services.ts';
-import { type Body, startSystem } from '../../support/system.ts';
+import { type Body, jsonOrNothing, startSystem } from '../../support/system.ts';
 
 type Call = { operation: string; input: Body };
 type Answer = { status: number; body: Body };
@@ -70,7 +70,7 @@ export async function startAdmin() {
     const forward = async (input = body) => {
       const init = { headers: kept.map((name) => [name, String(headers[name])]), body: JSON.stringify(input) };
       const answer = await fetch(endpoint as string, { method: 'POST', ...init });
-      return { status: answer.status, body: await answer.json() };
+      return { status: answer.status, body: jsonOrNothing(await answer.text()) };
     };
     aws.calls.push(call);
     const answer = await (aws.meddle ? aws.meddle(call, forward) : forward());
