@@ -24,6 +24,8 @@ export type Checked = {
   warnings?: Problem[];
 };
 
+const MAX_PROBLEMS = 200;
+
 /** What a document is and calls itself, going by a misspelt key if need be. */
 export function identify(value: Json): { kind: Kind; id?: string } | undefined {
   if (!isObject(value)) return undefined;
@@ -47,6 +49,8 @@ export async function checkDocument(value: Json): Promise<Checked> {
   const checked: Checked = obstacle ? { problems: [obstacle] } : await check(given);
   if (checked.problems.length === 0) return checked;
   const document = identity.id === undefined ? undefined : `${identity.kind} ${identity.id.slice(0, 200)}`;
+  const unlisted = checked.problems.splice(MAX_PROBLEMS).length;
+  if (unlisted > 0) checked.problems.push(problemAt([], `has ${unlisted} more problems`));
   return { draft: checked.draft, problems: checked.problems.map((problem) => ({ document, ...problem })) };
 }
 
@@ -69,9 +73,11 @@ async function checkAbility(value: JsonObject): Promise<Checked> {
   const draft = (parsed as Draft<Ability> | undefined) ?? draftOf<Ability>(value, problems);
   const sound = parsed ?? withSoundInputs(draft, problems);
   const lint = (await lintParams(sound)).map(({ path, message }) => problemAt(path, message));
+  const params = parsed ? declaredParams(parsed) : paramsOfDraft(draft, problems);
+  const output = outputKeysOf(draft.output);
   const declared: Declared = {
-    params: parsed ? declaredParams(parsed) : paramsOfDraft(draft, problems),
-    output: outputKeysOf(draft.output),
+    params: params && { names: new Set(params.names), open: params.open },
+    output: output && new Set(output),
     polls: 'poll' in draft,
   };
   const texts = evaluatedTexts('ability', draft);
@@ -89,7 +95,7 @@ function withSoundInputs(draft: Draft<Ability>, problems: Problem[]): Ability {
 }
 
 /** Unknown when the declaration itself may be what is wrong, or every use of a param would be reported too. */
-function paramsOfDraft(draft: Draft<Ability>, problems: Problem[]): Declared['params'] {
+function paramsOfDraft(draft: Draft<Ability>, problems: Problem[]): { names: string[]; open: boolean } | undefined {
   if (draft.input) return { names: Object.keys(draft.input), open: false };
   const mayBeMisplaced = problems.some(({ path }) => path.length === 1 && String(path[0]) in draft);
   return draft.input_schema || !mayBeMisplaced ? declaredParams(draft as Ability) : undefined;

@@ -29,7 +29,9 @@ export function checkLinks(outlines: Outline[], broken: string[] = [], drafts: L
   let suggestions = SUGGESTIONS;
   const absent = (kind: Kind, id: string, path: Problem['path']): Problem[] => {
     if (excused.has(`${kind}:${id}`)) return [];
-    const hint = suggestions-- > 0 ? suggest(id, [...(kind === 'ability' ? abilities : systems).keys()]) : '';
+    const idsOf = (keys: string[]): string[] =>
+      keys.filter((key) => key.startsWith(kind)).map((key) => key.slice(kind.length + 1));
+    const hint = suggestions-- > 0 ? suggest(id, idsOf([...outlines.map(({ key }) => key), ...excused])) : '';
     return [problemAt(path, `names the ${kind} ${id}, which is not in the catalog${hint}`)];
   };
 

@@ -7,17 +7,19 @@ import type { Evaluated, Site } from './sites.ts';
 import { isPlannedName, NOT_YET } from './unsupported.ts';
 
 /** What a document declares for its expressions to name. Where a part is absent, any name may be right. */
-export type Declared = { params?: { names: string[]; open: boolean }; output?: string[]; polls?: boolean };
+export type Declared = { params?: { names: Set<string>; open: boolean }; output?: Set<string>; polls?: boolean };
 
 type Inspection = ReturnType<typeof inspectExpression>;
 
 const ROOTS = ['params', 'caller', 'action', 'response', 'output'];
 const FIELDS = new Map([
-  ['caller', ['name', 'tenant', 'user']],
-  ['action', ['id']],
-  ['response', ['status', 'headers', 'body']],
+  ['caller', new Set(['name', 'tenant', 'user'])],
+  ['action', new Set(['id'])],
+  ['response', new Set(['status', 'headers', 'body'])],
 ]);
-const NOTICE_FIELDS = ['id', 'status', 'ability_id', 'summary', 'intent'];
+const NOTICE_FIELDS = new Set(['id', 'status', 'ability_id', 'summary', 'intent']);
+/** With more names than this there is no suggestion, since each wrong name would be compared with all of them. */
+const MAX_COMPARED = 500;
 
 // The abilities of a large catalog mostly repeat the same few expressions.
 const inspections = new LRUCache<string, Inspection>({ max: 2000, memoMethod: (text) => inspectExpression(text) });
@@ -30,7 +32,7 @@ export function inspectText({ text, site }: Evaluated): Inspection {
     return { paths: found.flatMap(({ paths }) => paths), problems: found.flatMap(({ problems }) => problems) };
   } catch (error) {
     if (!(error instanceof ExpressionError)) throw error;
-    return { paths: [], problems: [error.message] };
+    return { paths: [], problems: [error.message.replace(' cannot be evaluated', '')] };
   }
 }
 
@@ -56,21 +58,22 @@ function wrongName([root = '', field, inner]: string[], site: Site, declared: De
   if (!site.roots.includes(root)) {
     if (ROOTS.includes(root))
       return `uses ${root}, which is not known at this point; it can use ${site.roots.join(', ')}`;
-    const isParam = site.roots.includes('params') && declared.params?.names.includes(root);
+    const isParam = site.roots.includes('params') && declared.params?.names.has(root);
     return `uses ${clip(root, 80)}, which does not exist${isParam ? `; did you mean params.${root}?` : suggest(root, site.roots)}`;
   }
   if (field === undefined) return undefined;
   if (name === 'response.headers' && inner !== undefined && inner !== inner.toLowerCase()) {
     return `uses the header ${inner}, but response.headers has lower-case names; write ${inner.toLowerCase()}`;
   }
-  const known = fieldsOf(root, site, declared);
-  if (!known || known.includes(field)) return undefined;
+  const fields = fieldsOf(root, site, declared);
+  if (!fields || fields.has(field)) return undefined;
+  const known = fields.size <= MAX_COMPARED ? [...fields] : [];
   // An open schema admits any name, but one so close to a declared name is a slip.
   if (root === 'params' && declared.params?.open && nearest(field, known).length === 0) return undefined;
   return `uses ${name}, which ${root === 'params' ? 'is not a declared param' : 'does not exist'}${suggest(field, known, `${root}.`)}`;
 }
 
-function fieldsOf(root: string, site: Site, { params, output, polls }: Declared): string[] | undefined {
+function fieldsOf(root: string, site: Site, { params, output, polls }: Declared): Set<string> | undefined {
   if (root === 'params') return params?.names;
   if (root === 'output') return site.output === 'lookup' || (site.output === 'polled' && polls) ? undefined : output;
   return root === 'action' && site.notice ? NOTICE_FIELDS : FIELDS.get(root);

@@ -36,9 +36,11 @@ export function isWithin(path: Path, outer: Path): boolean {
 export function suggest(name: string, names: readonly string[], prefix = ''): string {
   const [near] = nearest(name, names);
   if (near !== undefined) return `; did you mean ${prefix}${near}?`;
-  return names.length > 0 && names.length <= 30 ? `; the choices are ${names.join(', ')}` : '';
+  return names.length > 0 && names.length <= 40 ? `; the choices are ${names.join(', ')}` : '';
 }
 
 export function byPlace(a: Problem, b: Problem): number {
-  return (a.file ?? '').localeCompare(b.file ?? '') || (a.line ?? 0) - (b.line ?? 0);
+  return (
+    (a.file ?? '').localeCompare(b.file ?? '') || (a.line ?? 0) - (b.line ?? 0) || (a.column ?? 0) - (b.column ?? 0)
+  );
 }

@@ -126,7 +126,8 @@ async function addDocument(
   const { value, problems: unfilled } = withVars(written.value, vars);
   const { document, draft, problems: found, warnings = [] } = await checkDocument(value);
   const { kind, id } = identify(value) ?? {};
-  const problems = [...unfilled, ...found.filter(({ path }) => !unfilled.some((other) => isWithin(path, other.path)))];
+  const explained = new Set(unfilled.map(({ path }) => path.join('\n')));
+  const problems = [...unfilled, ...found.filter(({ path }) => !explained.has(path.join('\n')))];
 
   const key = id === undefined ? undefined : `${kind}:${id}`;
   const first = key === undefined ? undefined : defined.get(key);
@@ -147,7 +148,13 @@ async function addDocument(
   reading.broken.push(key);
   if (!draft) return;
   const linked = { key, id, system: draft.action_template?.system, effect: draft.effect };
-  reading.drafts.push({ linked: { ...linked, references: referencesOf(draft) }, locate });
+  // Where a key of the reference itself is wrong, it may be the one that gives the params.
+  const references = referencesOf(draft).map((reference) =>
+    problems.some(({ path }) => path.length === reference.path.length + 1 && isWithin(path, reference.path))
+      ? { ...reference, params: undefined }
+      : reference,
+  );
+  reading.drafts.push({ linked: { ...linked, references }, locate });
 }
 
 function withVars(value: Json, vars: JsonObject | undefined): { value: Json; problems: Problem[] } {

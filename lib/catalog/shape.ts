@@ -39,7 +39,7 @@ function wordIssue(issue: z.core.$ZodRawIssue): string | undefined {
     case 'invalid_type':
       return `must be ${TYPES[issue.expected] ?? issue.expected}`;
     case 'invalid_value':
-      return `must be ${issue.values.join(' or ')}`;
+      return `must be ${anyOf(issue.values)}`;
     case 'too_small':
       return issue.origin in UNITS ? 'must not be empty' : `must be at least ${issue.minimum}`;
     case 'too_big':
@@ -50,10 +50,14 @@ function wordIssue(issue: z.core.$ZodRawIssue): string | undefined {
     case 'unrecognized_keys':
       return Object.keys((issue.inst as z.ZodObject).shape).join(' ');
     case 'invalid_union':
-      return `must be ${[...((issue.inst as z.ZodType)._zod.propValues?.type ?? [])].join(' or ')}`;
+      return `must be ${anyOf((issue.inst as z.ZodType)._zod.propValues?.type ?? [])}`;
     default:
       return undefined;
   }
+}
+
+function anyOf(choices: Iterable<unknown>): string {
+  return [...choices].join(', ').replace(/, (?!.*, )/, ' or ');
 }
 
 type Finding = Problem & { meant?: Path; missing?: true };
@@ -73,7 +77,7 @@ function explain(issue: z.core.$ZodIssue, base: Path, document: JsonObject): Fin
     const fitting = issue.errors.find((branch) => !branch.some(isMismatch));
     if (fitting) return fitting.flatMap((inner) => explain(inner, path, document));
     const forms = issue.errors.map((branch) => branch[0]?.message.replace(/^must be /, ''));
-    return [problemAt(path, `must be ${[...new Set(forms)].join(' or ')}, not ${describe(value)}`)];
+    return [problemAt(path, `must be ${anyOf(new Set(forms))}, not ${describe(value)}`)];
   }
   if (typeof value === 'bigint' && issue.message === 'must be a number') return [problemAt(path, 'is too large')];
   if (!['invalid_type', 'invalid_value', 'invalid_union'].includes(issue.code)) return [problemAt(path, issue.message)];

@@ -57,7 +57,7 @@ export async function tryRules(ability: Ability, texts: Evaluated[]): Promise<Tr
     if (path.at(-1) === 'sum' && typeof result !== 'number' && typeof result !== 'bigint') {
       trial.problems.push(problemAt(path, 'must give a number'));
     }
-    for (const name of optional.filter((candidate) => text.includes(candidate))) {
+    for (const name of optional.filter((candidate) => text.includes(candidate)).slice(0, 20)) {
       const { [name]: _, ...without } = params;
       if (!(run(without) instanceof ExpressionError)) continue;
       const fix = `make it required, give it a default, or test has(params.${name})`;
