@@ -23,7 +23,8 @@ export type Pool = {
 export function openPool(origin: string, rules: AddressRules): Pool {
   const url = new URL(origin);
   const options: Client.Options = {
-    connect: buildConnector({ lookup: checkedLookup(portOf(url), rules) }),
+    // Node gives up on each address of a host after 250 ms, which is too soon for another continent.
+    connect: buildConnector({ lookup: checkedLookup(portOf(url), rules), autoSelectFamilyAttemptTimeout: 1000 }),
     keepAliveTimeout: READ_IDLE_MS,
     keepAliveMaxTimeout: READ_IDLE_MS,
     // The exchange has one deadline for everything.

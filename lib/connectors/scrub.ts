@@ -39,7 +39,7 @@ function spellings(char: string): string {
   return `(?:${forms.join('|')})`;
 }
 
-/** A longer secret is masked piece by piece, since one pattern for all of it would be too large to compile. */
+/** A longer secret is masked piece by piece, since one pattern for all of it would be very slow. */
 const PIECE = 256;
 
 function piecesOf(secret: string): string[] {
@@ -57,10 +57,8 @@ function patternOf(secret: string): string {
 export function scrubberOf(secrets: string[]): Scrubber {
   const longestFirst = [...new Set(secrets)].filter(Boolean).sort((a, b) => b.length - a.length);
   if (longestFirst.length === 0) return { suspects: () => false, text: (text) => text, json: (value) => value };
-  const source = longestFirst.flatMap(piecesOf).map(patternOf).join('|');
-  const any = new RegExp(source);
-  const every = new RegExp(source, 'g');
-  const text = (value: string): string => (any.test(value) ? value.replace(every, MASK) : value);
+  const patterns = longestFirst.flatMap(piecesOf).map((piece) => new RegExp(patternOf(piece), 'g'));
+  const text = (value: string): string => patterns.reduce((rest, pattern) => rest.replace(pattern, MASK), value);
 
   function json(value: Json): Json {
     if (typeof value === 'string') return text(value);
@@ -72,5 +70,9 @@ export function scrubberOf(secrets: string[]): Scrubber {
     return result;
   }
 
-  return { suspects: (value) => value.includes('\\') || any.test(value), text, json };
+  return {
+    suspects: (value) => value.includes('\\') || patterns.some((pattern) => value.search(pattern) !== -1),
+    text,
+    json,
+  };
 }

@@ -36,7 +36,7 @@ export function readBody(received: Buffer | undefined, headers: Headers, scrubbe
   try {
     bytes = DECOMPRESS.get(encoding)?.(received, { maxOutputLength: LIMITS.replyBytes }) ?? received;
   } catch (error) {
-    return error instanceof RangeError ? TOO_LARGE : unreadable('output_unmappable', `is not valid ${encoding}`);
+    return error instanceof RangeError ? TOO_LARGE : unreadable('upstream_error', `is not valid ${encoding}`);
   }
   const type = headers['content-type'] ?? 'application/octet-stream';
   if (TEXT_TYPE.test(type) || (isUtf8(bytes) && !bytes.includes(0))) return readText(bytes, type, scrubber);
@@ -57,9 +57,7 @@ function readText(bytes: Buffer, type: string, scrubber: Scrubber): Body {
     } catch (error) {
       if (error instanceof NestingError) return unreadable('reply_too_large', `is ${error.message}`);
       if (declared)
-        return text.trim()
-          ? unreadable('output_unmappable', 'is labelled as JSON, but is not JSON')
-          : { body: undefined };
+        return text.trim() ? unreadable('upstream_error', 'is labelled as JSON, but is not JSON') : { body: undefined };
     }
   }
   return { body: scrubber.text(text) };

@@ -1,7 +1,5 @@
-import { isObject, type Json } from '../../contract/json.ts';
 import type { System } from '../../contract/system.ts';
 import { clip } from '../../contract/text.ts';
-import { textOf } from '../../expressions/template.ts';
 import type { Outcome, SystemResponse } from '../connector.ts';
 import type { Exchange, Headers } from '../exchange.ts';
 import type { Scrubber } from '../scrub.ts';
@@ -42,8 +40,7 @@ function isRejection(status: number): boolean {
 function failureOf(response: SystemResponse, system: System): Outcome {
   const { status, headers } = response;
   const facts = { response, requestId: requestIdOf(headers, system), retryAfterMs: retryAfterMsOf(headers) };
-  const reason = status < 400 ? redirectReason(headers) : reasonIn(response.body);
-  const message = `${system.system} answered ${status}${reason ? `: ${reason.replace(/[.。]$/, '')}` : ''}.`;
+  const message = `${system.system} answered ${status}${status < 400 ? redirectReason(headers) : ''}.`;
   if (status === 401) {
     const fix = system.auth ? `Check the secret ${system.auth.secret}.` : 'The catalog gives this system no auth.';
     return { kind: 'rejected', code: 'credential_invalid', message: `${message} ${fix}`, ...facts };
@@ -60,18 +57,7 @@ function failureOf(response: SystemResponse, system: System): Outcome {
 function redirectReason({ location }: Headers): string {
   if (!location) return '';
   const target = clip(location.replace(/[?#].*/s, ''), 200);
-  return `a redirect to ${target}, which was not followed; point base_url and path at the final address`;
-}
-
-const REASON_KEYS = ['message', 'error_description', 'detail', 'errmsg', 'msg', 'error', 'errors', 'title'];
-
-/** The system's own words, without its HTML pages or the lines of a stack trace. */
-function reasonIn(body: Json | undefined): string {
-  if (body === undefined || body === null) return '';
-  if (typeof body === 'string') return /^\s*</.test(body) ? '' : clip(body.trim().split(/[\r\n]/, 1)[0] as string, 300);
-  const key = isObject(body) && REASON_KEYS.find((name) => body[name] && body[name] !== true);
-  if (key) return reasonIn(body[key]);
-  return isObject(body) && 'base64' in body ? '' : clip(textOf(body), 300);
+  return `, a redirect to ${target}, which was not followed; point base_url and path at the final address`;
 }
 
 function scrubHeaders(headers: Headers, scrubber: Scrubber): Headers {

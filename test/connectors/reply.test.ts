@@ -1,0 +1,135 @@
+import { brotliCompressSync, gzipSync } from 'node:zlib';
+import { describe, expect, test } from 'vitest';
+import { LIMITS } from '../../lib/contract/limits.ts';
+import { connectTo } from './harness.ts';
+
+const JSON_TYPE = { 'content-type': 'application/json' };
+
+async function outcomeFor(status: number, headers: object, body?: string | Buffer, options = {}) {
+  const { send } = await connectTo((_, response) => response.writeHead(status, { ...headers }).end(body));
+  return send(options);
+}
+
+test.each([
+  ['JSON with a BOM', JSON_TYPE, '\ufeff{"a":"退"}', { a: '退' }],
+  ['a large integer', JSON_TYPE, '{"id":9007199254740993}', { id: 9007199254740993n }],
+  ['a JSON scalar', { 'content-type': 'application/vnd.x+json; charset=utf-8' }, 'null', null],
+  ['JSON labelled as HTML', { 'content-type': 'text/html' }, ' [1]', [1]],
+  ['JSON with no label', {}, '{"a":1}', { a: 1 }],
+  ['text that starts like JSON', { 'content-type': 'text/plain' }, '[ok] done', '[ok] done'],
+  ['digits as text', { 'content-type': 'text/plain' }, '007', '007'],
+  ['nothing', JSON_TYPE, '', undefined],
+  ['gzip', { ...JSON_TYPE, 'content-encoding': 'gzip' }, gzipSync('{"a":1}'), { a: 1 }],
+  ['brotli', { 'content-encoding': 'br' }, brotliCompressSync('hi'), 'hi'],
+  [
+    'binary',
+    { 'content-type': 'image/png' },
+    Buffer.of(137, 80, 0),
+    { content_type: 'image/png', bytes: 3, base64: 'iVAA' },
+  ],
+])('a reply of %s is read', async (_, headers, sent, body) => {
+  expect(await outcomeFor(200, headers, sent)).toEqual({
+    kind: 'answered',
+    response: { status: 200, headers: expect.any(Object), body },
+  });
+});
+
+test('an empty 204 is an answer', async () => {
+  expect(await outcomeFor(204, {})).toMatchObject({ kind: 'answered', response: { status: 204, body: undefined } });
+});
+
+test('a reply of exactly the limit is read', async () => {
+  const outcome = await outcomeFor(200, {}, 'x'.repeat(LIMITS.replyBytes));
+  expect(outcome.kind === 'answered' && outcome.response.body).toHaveLength(LIMITS.replyBytes);
+});
+
+test.each([
+  ['broken JSON', JSON_TYPE, '{"a":', 'upstream_error'],
+  ['broken gzip', { 'content-encoding': 'gzip' }, 'plain', 'upstream_error'],
+  ['too deep', JSON_TYPE, '['.repeat(100_000) + ']'.repeat(100_000), 'reply_too_large'],
+  [
+    'too large unzipped',
+    { 'content-encoding': 'gzip' },
+    gzipSync(Buffer.alloc(LIMITS.replyBytes + 1)),
+    'reply_too_large',
+  ],
+])('a 200 that is %s is still an answer', async (_, headers, sent, code) => {
+  const outcome = await outcomeFor(200, headers, sent);
+  expect(outcome).toMatchObject({ kind: 'answered', response: { body: undefined }, unreadable: { code } });
+});
+
+test('a reply is dropped as soon as it passes the limit', async () => {
+  const { send } = await connectTo((_, response) => void response.write(Buffer.alloc(LIMITS.replyBytes + 1)));
+  expect(await send()).toMatchObject({ kind: 'answered', unreadable: { code: 'reply_too_large' } });
+});
+
+test.each([
+  [400, 'rejected', 'upstream_rejected'],
+  [401, 'rejected', 'credential_invalid'],
+  [429, 'rejected', 'upstream_rejected'],
+  [408, 'ambiguous', 'upstream_timeout'],
+  [304, 'ambiguous', 'upstream_error'],
+  [500, 'ambiguous', 'upstream_error'],
+  [503, 'ambiguous', 'upstream_error'],
+])('%i is %s', async (status, kind, code) => {
+  expect(await outcomeFor(status, { 'x-request-id': 'r1' })).toMatchObject({ kind, code, requestId: 'r1' });
+});
+
+test('a rejection keeps its body for the catalog to read', async () => {
+  const outcome = await outcomeFor(404, JSON_TYPE, '{"code":7}');
+  expect(outcome).toMatchObject({ message: 'shop answered 404.', response: { body: { code: 7 } } });
+});
+
+test.each([
+  [{ 'retry-after': '7' }, 7000],
+  [{ 'retry-after': 'Wed, 21 Oct 2015 07:28:30 GMT', date: 'Wed, 21 Oct 2015 07:28:00 GMT' }, 30_000],
+  [{ 'retry-after': 'Wed, 21 Oct 2015 07:28:30 GMT' }, 0],
+  [{ 'retry-after': '-1' }, undefined],
+  [{ 'retry-after': 'soon' }, undefined],
+])('%j says when to retry', async (headers, retryAfterMs) => {
+  expect(await outcomeFor(429, headers)).toMatchObject({ retryAfterMs });
+});
+
+test('a system may name its request id header, and repeated headers are joined', async () => {
+  const headers = { 'x-request-id': 'proxy', 'X-Ref': 'own', link: ['a', 'b'] };
+  const outcome = await outcomeFor(200, headers, '', { system: { request_id_header: 'X-REF' } });
+  expect(outcome).toMatchObject({ requestId: 'own', response: { headers: { link: 'a, b' } } });
+});
+
+describe('redirects', () => {
+  const moving = (status: number, location: string) =>
+    connectTo(({ path }, response) =>
+      path === '/new' ? { ok: true } : response.writeHead(status, { location }).end(),
+    );
+
+  test.each([
+    [302, 'GET', ''],
+    [303, 'GET', ''],
+    [307, 'POST', '{}'],
+  ])('a read follows %i inside its origin, with its credential', async (status, method, text) => {
+    const { send, requests } = await moving(status, 'new?a=1&key=old');
+    const system = { auth: { type: 'api_key', secret: 's', query: 'key' } };
+    const outcome = await send({ effect: 'read', system, secret: 'key-12345', template: { method: 'POST', body: {} } });
+    expect(outcome.kind).toBe('answered');
+    expect(requests[1]).toMatchObject({ method, text, url: '/new?a=1&key=key-12345' });
+  });
+
+  test('a read gives up on a loop', async () => {
+    const { send, requests } = await moving(302, '/again');
+    expect(await send({ effect: 'read' })).toMatchObject({ kind: 'ambiguous', response: { status: 302 } });
+    expect(requests).toHaveLength(6);
+  });
+
+  test('a read never leaves its origin', async () => {
+    const other = await connectTo();
+    const { send } = await moving(302, other.url.replace('http:', ''));
+    expect(await send({ effect: 'read' })).toMatchObject({ message: expect.stringContaining('not followed') });
+    expect(other.requests).toEqual([]);
+  });
+
+  test.each([303, 307])('a write does not follow %i', async (status) => {
+    const { send, requests } = await moving(status, '/new');
+    expect((await send()).kind).toBe('ambiguous');
+    expect(requests).toHaveLength(1);
+  });
+});

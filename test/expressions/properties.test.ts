@@ -1,0 +1,67 @@
+import { type CelInput, isCelError, run } from '@bufbuild/cel';
+import fc from 'fast-check';
+import { beforeAll, expect, test } from 'vitest';
+import type { Json } from '../../lib/contract/json.ts';
+import { fromCel, toCel } from '../../lib/expressions/cel/values.ts';
+import { plainPath } from '../../lib/expressions/path.ts';
+import { evaluate, prepareExpressions } from '../../lib/expressions/template.ts';
+
+beforeAll(prepareExpressions);
+
+const key = fc.constantFrom('a', 'b', 'x-y', '0', '名', 'in', 'for', 'null', 'length', 'constructor', '__proto__');
+const { value } = fc.letrec<{ value: Json }>((tie) => ({
+  value: fc.oneof(
+    { maxDepth: 3 },
+    fc.constantFrom<Json>(null, true, 0, 1.5, '', 'text', 2n ** 70n),
+    fc.array(tie('value'), { maxLength: 2 }),
+    fc.array(fc.tuple(key, tie('value')), { minLength: 4 }).map((entries) => Object.fromEntries(entries)),
+  ),
+}));
+const step = fc.oneof(
+  key.map((name) => `.${name}`),
+  key.map((name) => `['${name}']`),
+  key.map((name) => `["${name}"]`),
+  fc.constantFrom('[0]', '[1]'),
+);
+
+test('a plain path gives what CEL gives', () => {
+  let present = 0;
+  fc.assert(
+    fc.property(value, fc.array(step, { minLength: 1, maxLength: 3 }), (params, steps) => {
+      const path = `params${steps.join('')}`;
+      fc.pre(plainPath(path) !== undefined);
+      const standard = run(path, { params: toCel(params) as CelInput });
+      const expected = isCelError(standard) ? undefined : fromCel(standard);
+      if (expected !== undefined) present++;
+      expect(evaluate(path, { params })).toEqual(expected);
+      expect(evaluate(`dyn(${path})`, { params })).toEqual(expected);
+    }),
+    { seed: 1, numRuns: 2000 },
+  );
+  expect(present).toBeGreaterThan(50);
+});
+
+test('any amount turns into cents and back', () => {
+  fc.assert(
+    fc.property(fc.integer({ min: -1e13, max: 1e13 }), (cents) => {
+      const params = { cents, amount: Number(`${cents}e-2`), mills: Number(`${Math.abs(cents)}5e-3`) };
+      expect(evaluate('[params.amount * 100, params.cents / 100, round(params.mills * 100)]', { params })).toEqual([
+        cents,
+        params.amount,
+        Math.abs(cents) + 1,
+      ]);
+    }),
+    { seed: 2, numRuns: 1000 },
+  );
+});
+
+test('integers of any size keep every digit', () => {
+  const integer = fc.bigInt({ min: -(10n ** 40n), max: 10n ** 40n });
+  fc.assert(
+    fc.property(integer, integer, (a, b) => {
+      const results = evaluate('[params.a + params.b, params.a - params.b, params.a * params.b]', { params: { a, b } });
+      expect((results as bigint[]).map(BigInt)).toEqual([a + b, a - b, a * b]);
+    }),
+    { seed: 3, numRuns: 300 },
+  );
+});
