@@ -1,8 +1,8 @@
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
 
-// Leaves room for keys under DynamoDB's 400 KB item.
-const PIECE_BYTES = 350_000;
+// Leaves room for keys under DynamoDB's 400 KB item, also on moto, which counts bytes by their base64.
+const PIECE_BYTES = 290_000;
 
 /** Compresses text into pieces that each fit an item. */
 export async function pack(text: string): Promise<Uint8Array[]> {
