@@ -7,6 +7,7 @@ import { checkNames, type Declared } from './names.ts';
 import { outputKeysOf } from './outline.ts';
 import { lintParams } from './params/lint.ts';
 import { declaredParams } from './params/schema.ts';
+import { enforcedSchemaOf } from './params/shorthand.ts';
 import { type Problem, problemAt } from './problem.ts';
 import { checkAbilityRules, checkSystemRules } from './rules.ts';
 import { checkShape, type Draft, draftOf } from './shape.ts';
@@ -78,6 +79,7 @@ async function checkAbility(value: JsonObject): Promise<Checked> {
   const declared: Declared = {
     params: params && { names: new Set(params.names), open: params.open },
     output: output && new Set(output),
+    schema: enforcedSchemaOf(sound),
     polls: 'poll' in draft,
   };
   const texts = evaluatedTexts('ability', draft);

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { isObject, type Json, type JsonObject } from '../contract/json.ts';
 import { clip, nearest } from '../contract/text.ts';
 import { inspectExpression } from '../expressions/inspect.ts';
 import { ExpressionError, splitTemplate } from '../expressions/template.ts';
@@ -7,7 +8,12 @@ import type { Evaluated, Site } from './sites.ts';
 import { isPlannedName, NOT_YET } from './unsupported.ts';
 
 /** What a document declares for its expressions to name. Where a part is absent, any name may be right. */
-export type Declared = { params?: { names: Set<string>; open: boolean }; output?: Set<string>; polls?: boolean };
+export type Declared = {
+  params?: { names: Set<string>; open: boolean };
+  output?: Set<string>;
+  schema?: JsonObject;
+  polls?: boolean;
+};
 
 type Inspection = ReturnType<typeof inspectExpression>;
 
@@ -52,7 +58,7 @@ export function checkNames(evaluated: Evaluated, declared: Declared): Problem[] 
   return [...new Set(causes)].map((cause) => problemAt(path, cause));
 }
 
-function wrongName([root = '', field, inner]: string[], site: Site, declared: Declared): string | undefined {
+function wrongName([root = '', field, ...inner]: string[], site: Site, declared: Declared): string | undefined {
   const name = clip(`${root}.${field}`, 120);
   if (isPlannedName(root) || isPlannedName(name)) return `uses ${isPlannedName(root) ? root : name}, which ${NOT_YET}`;
   if (!site.roots.includes(root)) {
@@ -62,15 +68,29 @@ function wrongName([root = '', field, inner]: string[], site: Site, declared: De
     return `uses ${clip(root, 80)}, which does not exist${isParam ? `; did you mean params.${root}?` : suggest(root, site.roots)}`;
   }
   if (field === undefined) return undefined;
-  if (name === 'response.headers' && inner !== undefined && inner !== inner.toLowerCase()) {
-    return `uses the header ${inner}, but response.headers has lower-case names; write ${inner.toLowerCase()}`;
-  }
   const fields = fieldsOf(root, site, declared);
-  if (!fields || fields.has(field)) return undefined;
+  if (!fields) return undefined;
+  if (fields.has(field)) return root === 'params' ? wrongProperty([field, ...inner], declared.schema) : undefined;
   const known = fields.size <= MAX_COMPARED ? [...fields] : [];
   // An open schema admits any name, but one so close to a declared name is a slip.
   if (root === 'params' && declared.params?.open && nearest(field, known).length === 0) return undefined;
   return `uses ${name}, which ${root === 'params' ? 'is not a declared param' : 'does not exist'}${suggest(field, known, `${root}.`)}`;
+}
+
+/** Follows a path into a param for as long as the schema lists every property. */
+function wrongProperty(steps: string[], root: Json | undefined): string | undefined {
+  let schema = root;
+  for (const [at, step] of steps.entries()) {
+    if (!isObject(schema) || !isObject(schema.properties)) return undefined;
+    const { properties, additionalProperties, patternProperties } = schema;
+    if (!Object.hasOwn(properties, step)) {
+      if (at === 0 || additionalProperties !== false || patternProperties) return undefined;
+      const parent = ['params', ...steps.slice(0, at), ''].join('.');
+      return `uses ${parent}${step}, which is not declared${suggest(step, Object.keys(properties).slice(0, MAX_COMPARED), parent)}`;
+    }
+    schema = properties[step];
+  }
+  return undefined;
 }
 
 function fieldsOf(root: string, site: Site, { params, output, polls }: Declared): Set<string> | undefined {

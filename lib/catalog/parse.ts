@@ -70,7 +70,12 @@ function readJson(text: string): { value?: Json; fault?: Fault } {
     return { fault: { offset: 0, message: `the file is nested more than ${LIMITS.nesting} levels deep` } };
   }
   const [, cause, offset] = /^(?!Duplicate key)(.*) at position (\d+)$/s.exec((trouble as Error)?.message ?? '') ?? [];
-  return cause ? { fault: { offset: Number(offset), message: `this is not valid JSON: ${clip(cause, 200)}` } } : {};
+  if (!cause) return {};
+  const [before, after] = [text.slice(0, Number(offset)).trimEnd(), text.slice(Number(offset))];
+  const slip = after.startsWith('/')
+    ? 'it has no comments'
+    : before.endsWith(',') && /^[\]}]/.test(after) && 'it takes no comma after the last item';
+  return { fault: { offset: Number(offset), message: `this is not valid JSON: ${slip || clip(cause, 200)}` } };
 }
 
 /** The first error, since later ones mostly follow from it, and any other line with a well-known trap. */
@@ -92,6 +97,8 @@ function trapOf({ code }: YAMLError, line: string): string | undefined {
   if (code === 'BAD_DQ_ESCAPE') return 'a backslash starts an escape inside "…"; use single quotes';
   if (code === 'TAG_RESOLVE_FAILED') return 'YAML reads a leading "!" as a tag; put the whole value in quotes';
   const unquoted = line.replace(/"[^"]*"|'[^']*'/g, '');
+  if (/^[\s\w-]*(\u00a0|:\u00a0|：)/.test(line))
+    return 'this line has a no-break space or a full-width colon; type a plain one';
   const [, placeholder] = /(?:(?<!\$)\{|\[).*?(\$\{[^}]*\})/.exec(unquoted) ?? [];
   if (placeholder) return `inside { } or [ ], a value with \${…} needs quotes, such as "${placeholder}"`;
   if (code === 'BLOCK_AS_IMPLICIT_KEY' && /: .*: /.test(unquoted)) {

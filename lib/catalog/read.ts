@@ -27,7 +27,7 @@ export type Reading = {
   drafts: { linked: Linked; locate: Locate }[];
 };
 
-const NAMING = /(?<!\w)(ability_id|system)["']?[ \t]*:[ \t]*["']?([\w.-]+)/g;
+const NAMING = /(?<!\w)(ability_id|system)["']?[ \t]*[:：][ \t\u00a0]*["']?([\w.-]+)/g;
 
 /** Reads a file, or every catalog file under a folder. */
 export async function readCatalog(

@@ -89,7 +89,10 @@ function joinTemplate(parts: Part[]): string {
 
 /** Inside CEL a var becomes a literal; JSON is a subset of CEL's literals. */
 function fillExpression(expression: string, vars: JsonObject | undefined): string {
-  const literal = (value: Json): string => stringifyJson(value).replace(/^-.*/, '($&)');
+  const literal = (value: Json): string => {
+    if (value === null) throw new VarError('uses a var that has no value in the vars file');
+    return stringifyJson(value).replace(/^-.*/, '($&)');
+  };
   return expression.replace(IN_EXPRESSION, (...match) => {
     const { quoted, placed, has = '', selectors = '', close = '' } = match.at(-1) as Record<string, string | undefined>;
     if (quoted) {

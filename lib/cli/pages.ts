@@ -22,10 +22,14 @@ export async function findActions(
   return { actions: actions.slice(0, limit), more: actions.length > limit };
 }
 
-export async function* eachAbility(client: Client, scene?: string): AsyncGenerator<ListedAbility> {
-  let cursor: string | undefined;
+/** In the order of ids. A cursor is the id after which a page begins. */
+export async function* eachAbility(
+  client: Client,
+  from: { scene?: string; cursor?: string },
+): AsyncGenerator<ListedAbility> {
+  let { cursor } = from;
   do {
-    const page = await client.listAbilities({ scene, limit: PAGE, cursor });
+    const page = await client.listAbilities({ scene: from.scene, limit: PAGE, cursor });
     yield* page.abilities;
     cursor = page.next_cursor;
   } while (cursor);

@@ -51,7 +51,9 @@ function jsonIn(text: string): Json | undefined {
 }
 
 async function propertiesOf(client: Client, abilityId: string): Promise<JsonObject> {
-  for await (const { ability_id, input_schema } of eachAbility(client)) {
+  const cursor = abilityId.slice(0, -1) || undefined;
+  for await (const { ability_id, input_schema } of eachAbility(client, { cursor })) {
+    if (ability_id > abilityId) break;
     if (ability_id === abilityId) return isObject(input_schema.properties) ? input_schema.properties : {};
   }
   return {};

@@ -46,6 +46,7 @@ export function describeReply(reply: Reply & Partial<ActionView>): string[] {
         ({ decision, outcome, by, at, comment }) =>
           `${decision}${outcome ? ` as ${outcome}` : ''} by ${by} at ${at}${comment ? `: ${comment}` : ''}`,
       ),
+      undo: reply.undo_action_id,
       warnings: reply.warnings,
       next: error?.next ?? reply.next,
     }),

@@ -1,13 +1,23 @@
 import type { Client } from '../client/client.ts';
 import { LIMITS } from '../contract/limits.ts';
 import type { Reply } from '../contract/reply.ts';
+import { describeReply, wentWrong } from './replies.ts';
+import type { Result } from './terminal.ts';
 
-export function isUnderWay({ status }: Reply): boolean {
+export type Wait = { wait?: number | true };
+
+/** A reply as a command's result, after any --wait. Still being under way then is a failure too. */
+export async function settle(client: Client, first: Reply, { wait }: Wait, failed = wentWrong): Promise<Result> {
+  const reply = wait ? await waitFor(client, first, wait) : first;
+  return { data: reply, lines: describeReply(reply), failed: failed(reply) || (Boolean(wait) && isUnderWay(reply)) };
+}
+
+function isUnderWay({ status }: Reply): boolean {
   return status === 'queued' || status === 'running';
 }
 
 /** Long-polls until the action is neither queued nor running, or for `seconds`; `true` sets no limit. */
-export async function waitFor(client: Client, first: Reply, seconds: number | true): Promise<Reply> {
+async function waitFor(client: Client, first: Reply, seconds: number | true): Promise<Reply> {
   const deadline = seconds === true ? Number.POSITIVE_INFINITY : Date.now() + seconds * 1000;
   let reply = first;
   while (isUnderWay(reply) && reply.action_id && Date.now() < deadline) {

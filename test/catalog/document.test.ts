@@ -55,7 +55,13 @@ cases([
   [ability({}, { body: '${params.id' }), 'never closed'],
   [ability({ output: { a: '${output.a}' } }), 'uses output, which is not known'],
   [ability({ output: { a: '${response.bdy}' } }), 'did you mean response.body?'],
-  [ability({ output: { a: "${response.headers['X-Id']}" } }), 'write x-id'],
+  [
+    withoutInput({
+      input: { to: { type: 'object', properties: { city: { type: 'string' } } } },
+      summary: '${params.to.cty}',
+    }),
+    'did you mean params.to.city?',
+  ],
   [ability({ output: { state: 1 }, summary: '${output.stat}' }), 'did you mean output.state?'],
   [ability({ summary: '${action.status}' }), 'uses action.status'],
   [ability({ summary: '${rond(params.amount)}' }), 'did you mean round?'],

@@ -110,6 +110,8 @@ describe('YAML and JSON', () => {
     ['evidence: { a: .inf }', 'not a finite number'],
     ['evidence: *absent', 'has no anchor'],
     ['evidence: &a { self: *a }', 'has no anchor'],
+    ['name:\u00a0Order', 'no-break space'],
+    ['name：订单', 'full-width colon'],
     ['<<: 5', '<< takes a mapping'],
   ])('%s is refused on its line, with the fix', async (line, message) => {
     expect(problemsOf(await read(`${clean}${line}\n`))).toMatchObject([
@@ -118,7 +120,8 @@ describe('YAML and JSON', () => {
   });
 
   test.each([
-    ['{\n "system": "a",\n}', 3, 'not valid JSON'],
+    ['{\n "system": "a",\n}', 3, 'no comma after the last item'],
+    ['// orders\n{}', 1, 'no comments'],
     ['{\n\t"system": "a",\n\t"system": "b"\n}', 3, 'given twice'],
     ['[{\n "system": "a",\n "base_ur": "x"\n}]', 3, 'did you mean base_url?'],
   ])('JSON has lines too: %j', async (text, line, message) => {

@@ -72,6 +72,11 @@ test("a var's text is never evaluated, wherever it lands", async () => {
   );
 });
 
+test('a var left empty is not compared as null', async () => {
+  const catalog = [system(), ability({ deny: [{ when: 'params.id == vars.blocked' }] })];
+  expect(await messagesOf(catalog, { blocked: null })).toEqual([expect.stringContaining('has no value')]);
+});
+
 test('a missing var is one error, on its line', async () => {
   const text = 'system: orders\nbase_url: ${vars.order_url}\n';
   expect((await read(text, { orders_url: 'x' })).problems).toMatchObject([

@@ -7,7 +7,7 @@ import { type Result, table } from '../terminal.ts';
 
 export async function abilities({ scene }: { scene?: string }): Promise<Result> {
   const all: ListedAbility[] = [];
-  for await (const ability of eachAbility(await connect(), scene)) all.push(ability);
+  for await (const ability of eachAbility(await connect(), { scene })) all.push(ability);
   const rows = all.map((ability) => [
     ability.ability_id,
     ability.effect,

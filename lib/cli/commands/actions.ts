@@ -1,8 +1,8 @@
 import { connect } from '../connect.ts';
 import { type Filter, findActions } from '../pages.ts';
-import { describeReply, tableOfActions } from '../replies.ts';
+import { tableOfActions } from '../replies.ts';
 import { jsonLines, type Result } from '../terminal.ts';
-import { isUnderWay, waitFor } from '../wait.ts';
+import { settle, type Wait } from '../wait.ts';
 
 export async function list({ limit, ...filter }: Filter & { limit: number }): Promise<Result> {
   const data = await findActions(await connect(), filter, limit);
@@ -10,11 +10,9 @@ export async function list({ limit, ...filter }: Filter & { limit: number }): Pr
   return { data, lines: tableOfActions(data.actions), notes };
 }
 
-export async function show(id: string, { wait }: { wait?: number | true }): Promise<Result> {
+export async function show(id: string, options: Wait): Promise<Result> {
   const client = await connect();
-  const first = await client.getAction(id);
-  const view = wait ? await waitFor(client, first, wait) : first;
-  return { data: view, lines: describeReply(view), failed: Boolean(wait) && isUnderWay(view) };
+  return settle(client, await client.getAction(id), options, () => false);
 }
 
 export async function output(id: string, query: { path?: string; offset?: number; limit?: number }): Promise<Result> {

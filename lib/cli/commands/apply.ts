@@ -42,7 +42,7 @@ export async function publish(client: Client, reading: Reading, options: Publish
   const notes = warnings.map((warning) => `warning: ${warning}`);
   if (result.prunable.length > 0) {
     notes.push(
-      `${count(result.prunable.length, 'published document')} not in this catalog kept; --prune removes them.`,
+      `Kept ${count(result.prunable.length, 'published document')} that this catalog lacks; --prune removes those.`,
     );
   }
   return {

@@ -1,7 +1,8 @@
 import { connect } from '../connect.ts';
 import { type Filter, findActions } from '../pages.ts';
-import { describeReply, wentWrong } from '../replies.ts';
+import { describeReply } from '../replies.ts';
 import type { Result } from '../terminal.ts';
+import { settle, type Wait } from '../wait.ts';
 
 export async function list({ limit, ...filter }: Filter & { limit: number }): Promise<Result> {
   const data = await findActions(await connect(), { ...filter, status: 'awaiting_approval' }, limit);
@@ -17,9 +18,9 @@ export async function list({ limit, ...filter }: Filter & { limit: number }): Pr
   };
 }
 
-export async function approve(id: string, body: { comment?: string }): Promise<Result> {
-  const reply = await (await connect()).approve(id, body);
-  return { data: reply, lines: describeReply(reply), failed: wentWrong(reply) };
+export async function approve(id: string, { comment, wait }: Wait & { comment?: string }): Promise<Result> {
+  const client = await connect();
+  return settle(client, await client.approve(id, { comment }), { wait });
 }
 
 export async function reject(id: string, body: { comment?: string }): Promise<Result> {

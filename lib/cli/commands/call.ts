@@ -1,10 +1,9 @@
 import { connect } from '../connect.ts';
 import { gatherParams } from '../params.ts';
-import { describeReply, wentWrong } from '../replies.ts';
 import type { Result } from '../terminal.ts';
-import { isUnderWay, waitFor } from '../wait.ts';
+import { settle, type Wait } from '../wait.ts';
 
-type Options = {
+type Options = Wait & {
   params?: string;
   param?: string[];
   intent?: string;
@@ -12,20 +11,17 @@ type Options = {
   task?: string;
   user?: string;
   dryRun?: boolean;
-  wait?: number | true;
 };
 
 export async function call(abilityId: string, options: Options): Promise<Result> {
-  const { intent, wait } = options;
   const client = await connect(options.user);
   const first = await client.reach({
     ability_id: abilityId,
     params: await gatherParams(client, abilityId, options),
-    intent,
+    intent: options.intent,
     idempotency_key: options.idempotencyKey,
     task_id: options.task,
     dry_run: options.dryRun,
   });
-  const reply = wait ? await waitFor(client, first, wait) : first;
-  return { data: reply, lines: describeReply(reply), failed: wentWrong(reply) || (Boolean(wait) && isUnderWay(reply)) };
+  return settle(client, first, options);
 }

@@ -50,6 +50,8 @@ export function cancel(ids: string[], options: Options): Promise<Result> {
 }
 
 export function undo(ids: string[], options: Options): Promise<Result> {
+  // Any wider filter would also match reads, and earlier undos.
+  if (ids.length === 0 && options.ability === undefined) throw new UsageError('give action ids, or --ability');
   const send: Decision['send'] = (client, id, body) => client.undo(id, body);
   return decide(ids, options, { done: 'undone', statuses: ['succeeded'], send, failed: wentWrong });
 }

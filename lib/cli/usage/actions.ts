@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DURATION, durationMs } from '../../contract/duration.ts';
 import { STATUSES } from '../../contract/status.ts';
-import { COMMENT, does, examples, wholeNumber } from './declare.ts';
+import { COMMENT, does, examples, WAIT, wholeNumber } from './declare.ts';
 
 const ID = ['<id>', "the action's id"] as const;
 const LIMIT = ['--limit <number>', 'show at most this many', wholeNumber, 50] as const;
@@ -16,20 +16,25 @@ export function declareActions(program: Command): void {
     ['approvals', 'approvals --ability refund.create'],
     async () => (await import('../commands/approvals.ts')).list,
   );
-  for (const [verb, description] of [
-    ['approve', 'let an action run'],
-    ['reject', 'end an action without running it'],
-  ] as const) {
-    does(
-      approvals
-        .command(verb)
-        .description(description)
-        .argument(...ID)
-        .option(...COMMENT),
-      [`approvals ${verb} act_… --comment 'Checked the invoice'`],
-      async () => (await import('../commands/approvals.ts'))[verb],
-    );
-  }
+  does(
+    approvals
+      .command('approve')
+      .description('let an action run')
+      .argument(...ID)
+      .option(...COMMENT)
+      .option(...WAIT),
+    ["approvals approve act_… --comment 'Checked the invoice' --wait"],
+    async () => (await import('../commands/approvals.ts')).approve,
+  );
+  does(
+    approvals
+      .command('reject')
+      .description('end an action without running it')
+      .argument(...ID)
+      .option(...COMMENT),
+    ["approvals reject act_… --comment 'Already refunded'"],
+    async () => (await import('../commands/approvals.ts')).reject,
+  );
 
   const actions = program.command('actions').description('list and show actions; resolve, retry, cancel or undo them');
   examples(actions, ['actions --status unknown --since 2h', 'actions show act_…', 'actions retry --system orders']);
@@ -46,7 +51,7 @@ export function declareActions(program: Command): void {
       .command('show')
       .description('show one action as it stands')
       .argument(...ID)
-      .option('--wait [seconds]', 'wait while it is queued or running', wholeNumber),
+      .option(...WAIT),
     ['actions show act_…', 'actions show act_… --wait 60'],
     async () => (await import('../commands/actions.ts')).show,
   );

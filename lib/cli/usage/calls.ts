@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { does, repeated, wholeNumber } from './declare.ts';
+import { does, repeated, WAIT } from './declare.ts';
 
 export function declareCalls(program: Command): void {
   program.commandsGroup('Daily work:');
@@ -23,7 +23,7 @@ export function declareCalls(program: Command): void {
       .option('--task <id>', 'the task that it is part of')
       .option('--user <name>', 'the user that it is made for')
       .option('--dry-run', 'check it and show the request, without sending it')
-      .option('--wait [seconds]', 'wait while it is queued or running', wholeNumber),
+      .option(...WAIT),
     [
       'call order.get --param order_id=SO-2025-0001',
       `call refund.create --params '{"order_id":"SO-2025-0001","amount":20}' --dry-run`,

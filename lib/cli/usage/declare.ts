@@ -30,3 +30,4 @@ export function repeated(value: string, earlier: string[] = []): string[] {
 export const NAMESPACE = ['--namespace <name>', "the team's namespace (default: the key's own)"] as const;
 export const VARS = ['--vars <file>', 'a YAML or JSON file with the values of ${vars.…}'] as const;
 export const COMMENT = ['--comment <text>', 'why, for the record'] as const;
+export const WAIT = ['--wait [seconds]', 'wait while it is queued or running', wholeNumber] as const;
