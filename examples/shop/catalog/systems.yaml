@@ -1,0 +1,28 @@
+# Where the abilities go. The URLs come from the file that is given with --vars.
+system: orders
+description: Orders, their delivery and their refunds.
+base_url: ${vars.orders_url}
+private_network: true # Leave this out for a system on the internet.
+auth: { type: bearer, secret: orders-token } # Only the name: "agent-reach secrets set orders-token" takes the value.
+headers:
+  X-Tenant: ${caller.tenant}
+# The system answers a repeated key with its first reply, so a write whose reply was lost can be sent again.
+idempotency_header: Idempotency-Key
+idempotency_window: 24h
+rate_limit: { calls_per_minute: 6000 }
+---
+system: messenger
+description: Sends messages to customers and to the staff's channels.
+base_url: ${vars.messenger_url}
+private_network: true
+---
+system: helpdesk
+description: Tickets for the support team.
+base_url: ${vars.helpdesk_url}
+private_network: true
+---
+system: reports
+description: Builds reports in the background.
+base_url: ${vars.reports_url}
+private_network: true
+rate_limit: { calls_per_second: 5 } # A backlog waits in the queue, and drains no faster than this.

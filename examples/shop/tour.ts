@@ -1,0 +1,40 @@
+import { randomInt } from 'node:crypto';
+import { relative } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { DEFAULT_TENANT } from '../../lib/contract/defaults.ts';
+import { keyedId } from '../../lib/ledger/ids.ts';
+
+export const AGENT = 'shop-assistant';
+
+/** What to try next. Each indented line works as pasted, in a shell in this folder. */
+export function tour(url: string, key: string): string[] {
+  const cli = `node ${relative('.', fileURLToPath(new URL('../../dist/agent-reach.js', import.meta.url)))}`;
+  const call = `REACH_KEY=${key} ${cli} call`;
+  // New at each start, so that these calls are no repeats of those from the last one.
+  const claim = `claim-${randomInt(100_000, 1_000_000)}`;
+  const refund = {
+    intent: 'Make up for a scratched lamp',
+    ability_id: 'refund.create',
+    params: { order_id: 'SO-2025-0001', amount: 20, reason: `Arrived scratched, ${claim}` },
+  };
+  const large = JSON.stringify({ order_id: 'SO-2025-0001', amount: 800, reason: 'Returned' });
+  const largeId = keyedId({ tenant: DEFAULT_TENANT, name: AGENT }, claim);
+  const redirect = JSON.stringify({ order_id: 'SO-2025-0002', address: '12 Harbour Road' });
+
+  return [
+    `Agent key (${AGENT}): ${key}`,
+    '',
+    'In another terminal, refund 20 as that agent:',
+    `  curl -s ${url}/v1/reach -H 'Authorization: Bearer ${key}' -H 'Content-Type: application/json' -d '${JSON.stringify(refund)}'`,
+    'Paste it again within 10 minutes, and it is refused as a duplicate that shows the first refund.',
+    '',
+    'A refund above 500 waits for a person. Ask as the agent, then look and approve as the admin:',
+    `  ${call} refund.create --params '${large}' --idempotency-key ${claim}`,
+    `  ${cli} approvals`,
+    `  ${cli} approvals approve ${largeId} --wait`,
+    'A report is queued, and followed until its job ends:',
+    `  ${call} report.create --param year=2025 --wait`,
+    'A parcel that has left cannot be redirected. That is escalated, and its ticket shows up here:',
+    `  ${call} order.redirect --params '${redirect}' --idempotency-key ${claim}-move`,
+  ];
+}
