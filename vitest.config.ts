@@ -7,6 +7,8 @@ export default defineConfig({
     globalSetup: 'test/support/build.ts',
     // Keeps the tests' `dev` processes and the developer's own from finding each other.
     env: { XDG_STATE_HOME: join(import.meta.dirname, '.cache/state') },
+    // Tests mostly wait, and by default two cores would run one file at a time.
+    maxWorkers: '100%',
     // Generous, because no test measures speed and a loaded machine must not fail one.
     testTimeout: 60_000,
     hookTimeout: 60_000,
