@@ -1,0 +1,45 @@
+import { availableParallelism, cpus, loadavg } from 'node:os';
+import { Argument, Command } from 'commander';
+import { endSection } from './processes.ts';
+import { tally } from './report.ts';
+import { calls } from './sections/calls.ts';
+import { catalog } from './sections/catalog.ts';
+import { cli } from './sections/cli.ts';
+import { backlog, delivery } from './sections/queue.ts';
+import { requests } from './sections/requests.ts';
+import { sizes } from './sections/sizes.ts';
+import { sweep } from './sections/sweep.ts';
+import { type System, startSystem } from './system.ts';
+
+export type Section = (bench: { system: System; quick: boolean; profile: boolean }) => Promise<void>;
+
+const SECTIONS = { calls, requests, catalog, sizes, cli, delivery, backlog, sweep } satisfies Record<string, Section>;
+const SECTION_LIMIT_MS = 6 * 60_000;
+
+const command = new Command('npm run bench --')
+  .description('Measures Agent-Reach on loopback. It fails on a wrong reply, not on a missed target.')
+  .addArgument(new Argument('[sections...]', 'default: all').choices(Object.keys(SECTIONS)))
+  .option('--quick', 'short rounds and a tenth of the sizes: shows that it works, and measures little')
+  .option('--profile', 'write CPU profiles of dev and its DynamoDB child to .cache/profiles')
+  .parse();
+const { quick = false, profile = false } = command.opts();
+
+// Leaving through exit ends the processes that were started.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+
+const machine = `${availableParallelism()} cores (${cpus()[0]?.model}), load ${loadavg()[0].toFixed(1)}`;
+console.log(`Node ${process.versions.node}, ${machine}.${quick ? ' Quick mode: do not quote these figures.' : ''}`);
+
+for (const name of command.args.length > 0 ? command.args : Object.keys(SECTIONS)) {
+  const start = performance.now();
+  const limit = setTimeout(() => {
+    console.error(`The section ${name} has not ended in ${SECTION_LIMIT_MS / 60_000} minutes.`);
+    process.exit(1);
+  }, SECTION_LIMIT_MS);
+  await SECTIONS[name]({ system: await startSystem(), quick, profile });
+  await endSection();
+  clearTimeout(limit);
+  console.log(`  (${name}: ${Math.round((performance.now() - start) / 1000)} s)`);
+}
+console.log(`\n${tally.met} targets met, ${tally.missed} missed, in ${Math.round(process.uptime())} s.`);
+process.exit();

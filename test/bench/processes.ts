@@ -1,0 +1,73 @@
+import { type ChildProcess, execFileSync, type SpawnOptions, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+export const ROOT = join(import.meta.dirname, '../..');
+export const BIN = join(ROOT, 'dist/agent-reach.js');
+
+const children = new Set<ChildProcess>();
+const stops: (() => unknown)[] = [];
+let scratch: string | undefined;
+
+process.on('exit', () => {
+  for (const child of children) child.kill('SIGKILL');
+  if (scratch) rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
+});
+
+export function newFolder(): string {
+  scratch ??= mkdtempSync(join(tmpdir(), 'reach-bench-'));
+  return mkdtempSync(join(scratch, 'part-'));
+}
+
+export function atSectionEnd(stop: () => unknown): void {
+  stops.push(stop);
+}
+
+export async function endSection(): Promise<void> {
+  for (const stop of stops.splice(0).reverse()) await stop();
+}
+
+/** Node, with none of the user's environment: no proxy, gateway or AWS account can come into it. */
+export function node(args: string[], options: SpawnOptions = {}): ChildProcess {
+  const env = { PATH: process.env.PATH, NODE_ENV: 'production', ...options.env };
+  const child = spawn(process.execPath, args, { cwd: ROOT, stdio: ['ignore', 'pipe', 'inherit'], ...options, env });
+  children.add(child);
+  const ended = once(child, 'exit').then(() => children.delete(child));
+  atSectionEnd(() => child.kill() && ended);
+  return child;
+}
+
+/** Runs a program of children/, and gives the function that sends it a message and waits for the answer. */
+export function helper(name: string, flags: string[], env: NodeJS.ProcessEnv = {}) {
+  const program = join(import.meta.dirname, 'children', name);
+  const child = node([...flags, program], { env, stdio: ['ignore', 'ignore', 'inherit', 'ipc'] });
+  const waiting = new Map<number, Waiter>();
+  let asked = 0;
+  child.on('message', ({ id, answer }) => {
+    waiting.get(id)?.resolve(answer);
+    waiting.delete(id);
+  });
+  child.on('exit', () => {
+    for (const { reject } of waiting.values()) reject(new Error(`${name} has ended.`));
+  });
+  const ask = <Answer>(question: string, input?: unknown): Promise<Answer> =>
+    new Promise((resolve, reject) => {
+      waiting.set(++asked, { resolve, reject });
+      child.send({ id: asked, question, input });
+    });
+  return { pid: child.pid as number, ask };
+}
+
+type Waiter = { resolve(answer: never): void; reject(error: Error): void };
+
+/** A process and then its children, each with its resident memory in MB. */
+export function familyOf(pid: number): { pid: number; mb: number }[] {
+  const rows = execFileSync('ps', ['-A', '-o', 'pid=,ppid=,rss='], { encoding: 'utf8' })
+    .trim()
+    .split('\n')
+    .map((line) => line.trim().split(/\s+/).map(Number));
+  const family = [...rows.filter(([own]) => own === pid), ...rows.filter(([, parent]) => parent === pid)];
+  return family.map(([own, , kb]) => ({ pid: own, mb: kb / 1024 }));
+}

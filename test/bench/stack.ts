@@ -1,0 +1,59 @@
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { Pool } from 'undici';
+import type { Environment } from '../../lib/aws/settings.ts';
+import { forkDynamoDb } from '../../lib/local/dynamodb-process.ts';
+import { startHost } from '../../lib/local/host.ts';
+import { listen } from '../../lib/local/listen.ts';
+import { startEmbedded } from '../../lib/local/services.ts';
+import { ABILITIES } from './catalog.ts';
+import { furnish, type Gateway } from './gateway.ts';
+import { atSectionEnd, newFolder } from './processes.ts';
+import type { System } from './system.ts';
+
+export type Stack = Awaited<ReturnType<typeof startStack>>;
+
+/** The parts of `dev` in this process, with no worker and no sweeper, so that each can be run and watched alone. */
+export async function startStack(system: System) {
+  const path = join(newFolder(), 'tables');
+  const died = (problem: string): never => {
+    throw new Error(`The embedded DynamoDB is gone: ${problem}.`);
+  };
+  const { env, adminKey, stop } = await startEmbedded({
+    stack: 'bench',
+    startDynamoDb: (accessKeyId) => forkDynamoDb({ accessKeyId, path }, died),
+  });
+  atSectionEnd(stop);
+
+  async function startInstance(settings: Environment): Promise<string> {
+    const host = await startHost({ ...env, ...settings }, () => {}, { worker: false, sweeper: false });
+    atSectionEnd(host.stop);
+    return host.url;
+  }
+
+  const gateway = await furnish(await startInstance({}), adminKey, system, ABILITIES);
+  return {
+    env,
+    gateway,
+    /** One more gateway on the same tables. */
+    instance: async (settings: Environment): Promise<Gateway> => ({ ...gateway, url: await startInstance(settings) }),
+  };
+}
+
+/** A proxy in front of the stack's DynamoDB, for whatever is given `env`. It notes each request's table. */
+export async function countRequests({ env }: Stack): Promise<{ env: Environment; take(): string[] }> {
+  const pool = new Pool(env.AWS_ENDPOINT_URL_DYNAMODB as string);
+  const tables: string[] = [];
+  const { url, stop } = await listen(
+    createServer(async (request, response) => {
+      const body = await text(request);
+      const { TableName, RequestItems } = JSON.parse(body);
+      tables.push(TableName ?? Object.keys(RequestItems)[0]);
+      const reply = await pool.request({ method: 'POST', path: '/', headers: request.headers, body });
+      response.writeHead(reply.statusCode, reply.headers).end(await reply.body.text());
+    }),
+  );
+  atSectionEnd(() => pool.close().then(stop));
+  return { env: { AWS_ENDPOINT_URL_DYNAMODB: url }, take: () => tables.splice(0) };
+}
