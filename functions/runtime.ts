@@ -1,5 +1,7 @@
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import type { Context } from 'aws-lambda';
 import { clientConfig } from '../lib/aws/clients.ts';
+import { type Machines, openMachines } from '../lib/aws/machines.ts';
 import { openSecrets } from '../lib/aws/secrets.ts';
 import { ENV, type Environment, required } from '../lib/aws/settings.ts';
 import { openTable } from '../lib/aws/table.ts';
@@ -18,10 +20,19 @@ import { openCredentials } from '../lib/registry/credentials.ts';
 import { openPauses } from '../lib/registry/pauses.ts';
 import { openPrincipals } from '../lib/registry/principals.ts';
 import type { WriteLine } from '../lib/telemetry/log.ts';
+import { openWorkflows } from '../lib/workflows/workflows.ts';
 import { openBooks } from './books.ts';
 
-/** The wiring that the gateway and the worker share. `forget` drops what they have cached of the registry. */
-export function openRuntime(env: Environment, write: WriteLine): { runtime: Runtime; forget(): void } {
+/** When attempts must end. The rest of the function's time is for the records and chores that follow them. */
+export function deadlineOf(context: Context): number {
+  return Date.now() + context.getRemainingTimeInMillis() - 30_000;
+}
+
+/** The wiring that the gateway, the worker and the step function share. `forget` drops what they have cached of the registry. */
+export function openRuntime(
+  env: Environment,
+  write: WriteLine,
+): { runtime: Runtime; machines: Machines; forget(): void } {
   const config = clientConfig(env, 'DYNAMODB');
   const dynamodb = new DynamoDBClient(config);
   const registry = openTable(dynamodb, required(env, ENV.registryTable));
@@ -32,6 +43,7 @@ export function openRuntime(env: Environment, write: WriteLine): { runtime: Runt
   );
   const secrets = openSecrets(env);
   const credentials = openCredentials(registry, secrets, required(env, ENV.secretPrefix));
+  const machines = openMachines(env);
   const network = openNetwork(env);
 
   const runtime: Runtime = {
@@ -47,11 +59,13 @@ export function openRuntime(env: Environment, write: WriteLine): { runtime: Runt
     connector: openHttp({ readCredential: credentials.read, network }),
     network,
     callbackSecretOf: openCallbackSecrets(secrets, required(env, ENV.signingSecret)),
+    workflows: openWorkflows(() => runtime, machines),
     admit: (call) => admit(runtime, call),
   };
   const caches = [runtime.catalog, runtime.principals, runtime.pauses, credentials];
   return {
     runtime,
+    machines,
     forget() {
       for (const cache of caches) cache.forget();
     },

@@ -4,10 +4,8 @@ import type { Environment } from '../../lib/aws/settings.ts';
 import { QUEUE } from '../../lib/aws/shapes.ts';
 import { work } from '../../lib/executor/work.ts';
 import type { WriteLine } from '../../lib/telemetry/log.ts';
-import { openRuntime } from '../runtime.ts';
+import { deadlineOf, openRuntime } from '../runtime.ts';
 
-// Kept back from the function's time, for the records and chores that follow the last attempt.
-const MARGIN_MS = 30_000;
 // The last few receives are kept for real failures, so that mere waiting never ends in the dead-letter queue.
 const LAST_WAITING_RECEIVE = QUEUE.maxReceiveCount - 5;
 
@@ -32,7 +30,7 @@ export function createWorker(env: Environment, write: WriteLine) {
 
   const handler = middy<SQSEvent, SQSBatchResponse>({ timeoutEarlyInMillis: 0 }).handler(
     async ({ Records }: SQSEvent, context: Context) => {
-      const until = Date.now() + context.getRemainingTimeInMillis() - MARGIN_MS;
+      const until = deadlineOf(context);
       const staying = await Promise.all(Records.map((record) => stays(record, until)));
       const kept = Records.filter((_, index) => staying[index]);
       return { batchItemFailures: kept.map(({ messageId }) => ({ itemIdentifier: messageId })) };

@@ -1,4 +1,5 @@
 import { clientConfig } from './clients.ts';
+import { lazyClient } from './lazy-client.ts';
 import type { Environment } from './settings.ts';
 
 type SecretVersion = { value?: string; version?: string; createdAt: number };
@@ -7,16 +8,14 @@ export type Secrets = ReturnType<typeof openSecrets>;
 
 /** Secrets Manager. Its client loads on first use, because many calls need no secret. */
 export function openSecrets(env: Environment) {
-  const connect = async () => {
-    const sdk = await import('./secrets-sdk.ts');
-    return { sdk, client: new sdk.SecretsManagerClient(clientConfig(env, 'SECRETS_MANAGER')) };
-  };
-  let connection: ReturnType<typeof connect> | undefined;
+  const connect = lazyClient(
+    () => import('./secrets-sdk.ts'),
+    (sdk) => new sdk.SecretsManagerClient(clientConfig(env, 'SECRETS_MANAGER')),
+  );
 
   /** The current version, or the one named; nothing when there is none. */
   async function readVersion(SecretId: string, VersionId?: string): Promise<SecretVersion | undefined> {
-    connection ??= connect();
-    const { sdk, client } = await connection;
+    const { sdk, client } = await connect();
     try {
       const reply = await client.send(new sdk.GetSecretValueCommand({ SecretId, VersionId }));
       return { value: reply.SecretString, version: reply.VersionId, createdAt: Number(reply.CreatedDate) };
@@ -35,8 +34,7 @@ export function openSecrets(env: Environment) {
 
     /** Creates or replaces a value, and gives the id of the new version. */
     async write(SecretId: string, SecretString: string): Promise<string> {
-      connection ??= connect();
-      const { sdk, client } = await connection;
+      const { sdk, client } = await connect();
       const put = () => client.send(new sdk.PutSecretValueCommand({ SecretId, SecretString }));
       const create = () => client.send(new sdk.CreateSecretCommand({ Name: SecretId, SecretString }));
       const written = await put()

@@ -1,10 +1,8 @@
 import * as z from 'zod';
-import { abilityId, duration, json, jsonObject, name, permission } from './fields.ts';
+import { abilityId, duration, expression, json, jsonObject, name, permission, template } from './fields.ts';
 import { LIMITS } from './limits.ts';
 import { calls, headers } from './system.ts';
 
-const expression = z.string().min(1).max(8000).describe('A CEL expression.');
-const template = z.string().max(8000).describe('Text with ${…} placeholders.');
 const phrases = z.array(z.string().min(1).max(500)).max(200);
 const bound = z.union([z.number(), z.bigint()]);
 const count = z.int().min(0);

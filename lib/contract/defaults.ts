@@ -1,6 +1,7 @@
-import type { Ability, Approval, Quota } from './ability.ts';
+import type { Approval, Quota } from './ability.ts';
 import { durationMs } from './duration.ts';
 import type { System } from './system.ts';
+import type { AnyAbility } from './workflow.ts';
 
 /** What a catalog means where it is silent. */
 
@@ -9,29 +10,29 @@ export const DEFAULT_TENANT = 'default';
 export const DEFAULT_CALLS_PER_MINUTE = 6000;
 export const DEFAULT_OUTPUT_BYTES = 8 * 1024;
 
-export function permissionOf(ability: Ability): string {
+export function permissionOf(ability: AnyAbility): string {
   return ability.permission ?? `ability:${ability.ability_id}`;
 }
 
-export function timeoutMsOf(ability: Ability, approved = false): number {
+export function timeoutMsOf(ability: AnyAbility, approved = false): number {
   return ability.timeout_ms ?? (ability.effect === 'read' ? 3000 : approved ? 10_000 : 5000);
 }
 
-export function maxAttemptsOf(ability: Ability): number {
+export function maxAttemptsOf(ability: AnyAbility): number {
   return ability.retry_policy?.max_attempts ?? (ability.effect === 'read' ? 2 : 1);
 }
 
 /** The pause after `failures` failed attempts. */
-export function backoffMsOf(ability: Ability, failures: number): number {
+export function backoffMsOf(ability: AnyAbility, failures: number): number {
   const first = ability.retry_policy?.backoff_interval_ms ?? (ability.effect === 'read' ? 100 : 1000);
   return Math.min(first * 2 ** Math.max(failures - 1, 0), 3_600_000);
 }
 
-export function approvalOf(ability: Ability): Approval | undefined {
+export function approvalOf(ability: AnyAbility): Approval | undefined {
   return ability.approval === true ? {} : ability.approval || undefined;
 }
 
-export function quotasOf(ability: Ability): Quota[] {
+export function quotasOf(ability: AnyAbility): Quota[] {
   return ability.quota ? [ability.quota].flat() : [];
 }
 

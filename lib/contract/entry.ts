@@ -5,9 +5,15 @@ export type Entry = {
   ability_id: string;
   namespace: string;
   version: string;
-  system: string;
-  system_version: string;
+  /** Absent for a workflow. */
+  system?: string;
+  system_version?: string;
+  /** For a workflow: the ARNs of its own state machine, and of the shared one that undoes it. */
+  machines?: { run: string; undo: string };
   effect: Effect;
   permission: string;
   scenes?: string[];
 };
+
+/** What a principal must hold to run something. */
+export type Requirement = Pick<Entry, 'ability_id' | 'namespace' | 'effect' | 'permission'>;

@@ -38,3 +38,6 @@ export const jsonObject = z
   .any()
   .refine((value) => typeof value === 'object' && value !== null && !Array.isArray(value), 'must be an object')
   .meta({ type: 'object' }) as z.ZodType<JsonObject>;
+
+export const expression = z.string().min(1).max(8000).describe('A CEL expression.');
+export const template = z.string().max(8000).describe('Text with ${…} placeholders.');

@@ -14,13 +14,20 @@ export function setOwn(object: JsonObject, key: string, value: Json): void {
   else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
-const MAYBE_LARGE_INTEGER = /(?:^|[\s:,[-])\d{16}/;
+const MAYBE_LARGE_NUMBER = /(?:^|[\s:,[])-?(?:\d{16}|[\d.]{1,400}[eE]\+?\d{3})/;
 const INTEGER = /^-?\d{1,400}$/;
 
 /** Reads the digits of a number: a bigint where a double would round an integer. */
 export function readNumber(digits: string): number | bigint {
   const value = Number(digits);
   return Number.isSafeInteger(value) || !INTEGER.test(digits) ? value : BigInt(digits);
+}
+
+// Infinity would go on to a system as null.
+function readFinite(digits: string): number | bigint {
+  const value = readNumber(digits);
+  if (value === Infinity || value === -Infinity) throw new SyntaxError(`${digits.slice(0, 30)} is too large a number`);
+  return value;
 }
 
 export class NestingError extends Error {}
@@ -31,8 +38,8 @@ export function parseJson(text: string, maxDepth?: number): Json {
   if (maxDepth !== undefined && nestsDeeperThan(value, maxDepth)) {
     throw new NestingError(`nested more than ${maxDepth} levels deep`);
   }
-  if (!MAYBE_LARGE_INTEGER.test(text)) return value;
-  return parse(text, null, { parseNumber: readNumber, onDuplicateKey: ({ newValue }) => newValue }) as Json;
+  if (!MAYBE_LARGE_NUMBER.test(text)) return value;
+  return parse(text, null, { parseNumber: readFinite, onDuplicateKey: ({ newValue }) => newValue }) as Json;
 }
 
 export function nestsDeeperThan(value: unknown, levels: number): boolean {

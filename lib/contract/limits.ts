@@ -12,4 +12,10 @@ export const LIMITS = {
   /** One attempt of an asynchronous call. */
   attemptMs: 120_000,
   waitSeconds: 20,
+  /** Steps in one run of a workflow, for Step Functions' history of 25,000 events. */
+  steps: 1000,
+  /** Branches, or items at a time: the most that a Map state runs. */
+  concurrency: 40,
+  /** Workflows inside workflows, the outermost included. */
+  workflowDepth: 5,
 } as const;

@@ -13,6 +13,8 @@ export type FailureCode =
   | 'address_refused'
   | 'reply_too_large'
   | 'output_unmappable'
+  | 'workflow_ended'
+  | 'effect_stands'
   | 'interrupted'
   | 'resolved_as_failed';
 
@@ -45,6 +47,13 @@ export type Recovery = {
   status?: Status;
 };
 
+export type StepView = {
+  /** An action's status, `pending` before its turn, or `skipped`. A step that was undone is `compensated`. */
+  status: Status | 'pending' | 'skipped';
+  action_id?: string;
+  undo_action_id?: string;
+};
+
 export type DecisionKind = 'approve' | 'reject' | 'cancel' | 'resolve' | 'retry';
 export type Decision = {
   decision: DecisionKind;
@@ -69,6 +78,8 @@ export type Reply = {
   warnings?: string[];
   /** For an accepted action: what the caller should do meanwhile. */
   next?: string;
+  /** For a workflow, by step id. One item's run of a step is `id[index]`. */
+  steps?: Record<string, StepView>;
   recovery?: Recovery[];
   decisions?: Decision[];
   /** For `awaiting_approval`. */
@@ -119,6 +130,9 @@ export function httpStatusOf({ status, error }: Reply): number {
       return REFUSALS[error?.code as RefusalCode];
     case 'failed':
       return error?.code === 'upstream_unreachable' || error?.code === 'address_refused' ? 502 : 424;
+    case 'compensated':
+    case 'compensation_failed':
+      return 424;
     case 'unknown':
       return 504;
     case 'rejected':

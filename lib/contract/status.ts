@@ -10,6 +10,8 @@ export const STATUSES = [
   'rejected',
   'expired',
   'cancelled',
+  'compensated',
+  'compensation_failed',
   'dry_run',
 ] as const;
 
@@ -17,6 +19,7 @@ export type Status = (typeof STATUSES)[number];
 
 const UNFINISHED: readonly Status[] = ['queued', 'running', 'awaiting_approval', 'escalated', 'unknown'];
 
+/** `compensation_failed` is neither: it waits for a person, and is an end once they close it. */
 export function isUnfinished(status: Status): boolean {
   return UNFINISHED.includes(status);
 }

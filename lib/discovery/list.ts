@@ -1,10 +1,10 @@
 import { inputSchemaOf } from '../catalog/params/schema.ts';
-import type { Ability } from '../contract/ability.ts';
 import { approvalOf } from '../contract/defaults.ts';
 import type { Entry } from '../contract/entry.ts';
 import { stringifyJson } from '../contract/json.ts';
 import type { ListedAbility } from '../contract/reply.ts';
 import type { AbilityQuery } from '../contract/request.ts';
+import type { AnyAbility } from '../contract/workflow.ts';
 import type { Catalog } from '../registry/catalog.ts';
 
 /** How one caller stands toward an ability. */
@@ -43,7 +43,7 @@ export async function listAbilities(
   return { abilities, next_cursor: abilities.length < found.length ? abilities.at(-1)?.ability_id : undefined };
 }
 
-function describe(ability: Ability, status: ListedAbility['availability']['status']): ListedAbility {
+function describe(ability: AnyAbility, status: ListedAbility['availability']['status']): ListedAbility {
   const { ability_id, name, description, effect, trigger, avoid_when, source } = ability;
   const rule = approvalOf(ability);
   const availability = { status, approval: !rule ? 'never' : rule.when ? 'sometimes' : 'always' } as const;

@@ -11,6 +11,7 @@ import { cut } from './cut.ts';
 import { draft, draftAdmitted, fingerprintOf, runsInline } from './draft.ts';
 import { keep, logCall } from './keep.ts';
 import { lookUpFor } from './lookup.ts';
+import { rulesOf } from './origins.ts';
 import { answerRepeat, refuse } from './refuse.ts';
 import { duplicate } from './replay.ts';
 import { replyOf } from './results.ts';
@@ -46,7 +47,8 @@ export function limitPrincipal({ windows }: Runtime, { identity, id, keyed }: Ca
 /** Everything up to the record. It gives a run that may start, or the call's answer. */
 async function clear(runtime: Runtime, call: Call): Promise<Run | Reply | Refusal> {
   const { identity, request, origin } = call;
-  const flooding = origin && origin.kind !== 'undo' ? undefined : await limitPrincipal(runtime, call);
+  const rules = rulesOf(origin);
+  const flooding = rules.requested && (await limitPrincipal(runtime, call));
   if (flooding) return flooding;
 
   const allowed = await guard(runtime, call);
@@ -60,19 +62,21 @@ async function clear(runtime: Runtime, call: Call): Promise<Run | Reply | Refusa
   const repeat = await findRepeat(runtime, call, allowed, fingerprint);
   if (repeat) return repeat;
 
-  const inline = runsInline(call, allowed);
-  const { refusal, probe } = await makeRoom(runtime, call, allowed, inline);
-  if (refusal) return refusal;
+  const sendsNow = runsInline(call, allowed);
+  const { refusal, probe, unmetered } = await makeRoom(runtime, call, allowed, sendsNow);
+  const waits = rules.patient && refusal?.details.retry_after_seconds !== undefined;
+  if (refusal && !waits) return refusal;
   if (request.dry_run) return (await runtime.quotas.peek(claims)) ?? dryRun(runtime, call, allowed);
 
-  const charged = claims.length > 0 && origin?.kind !== 'lookup' && origin?.kind !== 'notify';
-  const charges = charged ? await runtime.quotas.charge(claims) : undefined;
+  const charges = rules.metered && claims.length > 0 ? await runtime.quotas.charge(claims) : undefined;
   if (charges instanceof Refusal) return charges;
 
+  const inline = sendsNow && !waits;
   const action = draftAdmitted(call, allowed, inline);
+  if (waits) Object.assign(action, { recheck: true, unmetered });
   action.charges = charges;
   action.fingerprint = fingerprint;
-  const twin = fingerprint && !call.keyed && (await runtime.ledger.twins.claim(action));
+  const twin = fingerprint && isKeyless(call) && (await runtime.ledger.twins.claim(action));
   if (!twin) return { action, published, params, prepared, probe, inline, until: call.until };
   await runtime.quotas.refund(charges);
   return duplicate(twin);
@@ -90,42 +94,54 @@ async function findRepeat(
 ): Promise<Reply | Refusal | undefined> {
   const { ability } = allowed.published;
   const { keyed, origin, text } = call;
-  if (keyed && (origin || ability.checks || ability.quota || text.length > LARGE_REQUEST || isLogOnly(call, ability))) {
+  const costly = origin || ability.checks || ability.quota || text.length > LARGE_REQUEST || isLogOnly(call, ability);
+  if (keyed && costly && !rulesOf(origin).decisive) {
     const earlier = await runtime.ledger.get(call.id);
     if (earlier) return answerRepeat(runtime, call, earlier);
   }
-  // The agent may have repeated a failed write itself by the time that a person retries it.
-  const unkeyed = !call.request.idempotency_key && (!origin || origin.kind === 'retry');
-  const twin = fingerprint && unkeyed && (await runtime.ledger.twins.find(fingerprint));
-  return twin ? duplicate(twin) : undefined;
+  if (!fingerprint || !isKeyless(call)) return undefined;
+  // The agent may have repeated a failed write itself, however long before a person retries it.
+  const failed = origin && (await runtime.ledger.get(origin.parent));
+  const twin = await runtime.ledger.twins.find(fingerprint, failed?.created_at);
+  return twin && duplicate(twin);
 }
 
+/** Nobody has said that this write is meant to be different from its twins. */
+function isKeyless({ request, origin }: Call): boolean {
+  return origin ? origin.kind === 'retry' : !request.idempotency_key;
+}
+
+/** `unmetered` says that the call was stopped before the ability's own limits counted it. */
 async function makeRoom(
   runtime: Runtime,
   call: Call,
-  { published, scope }: Allowed,
-  inline: boolean,
-): Promise<Passage> {
+  allowed: Allowed,
+  sendsNow: boolean,
+): Promise<Passage & { unmetered?: true }> {
   const { id, identity, request, origin, until } = call;
+  const { published, scope } = allowed;
   const { ability, entry } = published;
-  const counted = !request.dry_run && origin?.kind !== 'lookup' && origin?.kind !== 'notify';
-  const parent = { id, caller: identity.caller, task_id: request.task_id ?? undefined };
-  const refusal =
-    // A notice is held in the queue instead, so that a pause does not lose it.
-    (origin?.kind === 'notify' ? undefined : await paused(runtime.pauses, entry)) ??
-    (counted && ability.rate_limit
-      ? await limit(runtime.windows, abilityLimits(published, identity.caller.name), id)
-      : undefined) ??
-    (ability.checks && (await runChecks(ability, scope, lookUpFor(runtime, parent, until))));
-  if (refusal || !inline || request.dry_run) return { refusal };
-  return passGate(runtime, published, attemptId({ id, attempts: 0 }));
+  const rules = rulesOf(origin);
+  const limits = rules.metered && !request.dry_run ? abilityLimits(published, identity.caller.name) : [];
+  const early = (await paused(runtime.pauses, entry)) ?? (await limit(runtime.windows, limits, id));
+  if (early) return { refusal: early, unmetered: rules.metered || undefined };
+
+  const parent = { id, entry, caller: identity.caller, task_id: request.task_id ?? undefined };
+  const refusal = ability.checks && (await runChecks(ability, scope, lookUpFor(runtime, parent, until)));
+  if (refusal || request.dry_run || !published.system || !sendsNow) return { refusal };
+  return passGate(runtime, published, attemptId({ id, attempts: 0 }), origin?.kind !== 'compensation');
 }
 
 async function dryRun(runtime: Runtime, call: Call, { published, prepared, approvalReason }: Allowed): Promise<Reply> {
   const { ability, entry } = published;
-  const would = approvalReason === undefined ? `be sent to ${entry.system}.` : `wait for approval. ${approvalReason}`;
+  const would =
+    approvalReason === undefined
+      ? entry.system
+        ? `be sent to ${entry.system}.`
+        : 'start its steps.'
+      : `wait for approval. ${approvalReason}`;
   const summary = `Dry run, so nothing was done. ${ability.ability_id} passes the guard, and would ${would}`;
-  const { value, omitted } = cut(prepared.preview(), 64 * 1024);
+  const { value, omitted } = prepared ? cut(prepared.preview(), 64 * 1024) : { value: undefined, omitted: [] };
   const warnings = omitted.length > 0 ? ['The request is shown in part.'] : undefined;
   const action = { ...draft(call, 'dry_run', { summary, request: value as JsonObject, warnings }), entry };
   logCall(runtime, call, action, !isLogOnly(call, ability) && (await keep(runtime, action)));

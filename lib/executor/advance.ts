@@ -10,11 +10,13 @@ import { recover } from './recover.ts';
 import { type Run, type Runtime, SHORT_WAIT_MS } from './runtime.ts';
 import { send } from './send.ts';
 
-const STEPS: Record<Next['step'], (runtime: Runtime, run: Run) => Promise<unknown>> = {
+// Only a call reaches the steps of a call, and only a workflow is watched.
+const STEPS: Record<Next['step'], (runtime: Runtime, run: never) => Promise<unknown>> = {
   send,
   recover,
   poll,
   follow,
+  watch: (runtime, run) => runtime.workflows.watch(run),
   reply: (runtime, run) => move(runtime, run, lapse),
   person: (runtime, run) => move(runtime, run, lapse),
 };
@@ -24,14 +26,15 @@ export async function advance(runtime: Runtime, run: Run): Promise<void> {
   for (let next = run.action.next; next && !run.outrun && isMine(run, next); next = run.action.next) {
     const waitMs = next.at - Date.now();
     if (waitMs > 0) await sleep(waitMs + 1);
-    await STEPS[next.step](runtime, run);
+    await STEPS[next.step](runtime, run as never);
   }
-  if (run.action.chores?.length) await doChores(runtime, run, run.inline ? ['callback'] : []);
+  if (run.action.chores?.length) await doChores(runtime, run, run.inline);
 }
 
 function isMine({ inline, until, action, published }: Run, { step, at, parked }: Next): boolean {
   const now = Date.now();
-  if (inline) return !parked && (step === 'send' || step === 'follow');
+  // Once its caller's time is up, a stored action is a worker's.
+  if (inline) return !parked && (step === 'send' || step === 'follow') && (now < until || action.writes.length === 0);
   if (step === 'reply' || step === 'person') return at <= now;
   return at - now <= SHORT_WAIT_MS && Math.max(at, now) + timeoutMsOf(published.ability, action.approved) < until;
 }

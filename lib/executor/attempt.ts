@@ -5,7 +5,7 @@ import { note } from '../ledger/transitions.ts';
 import { type Change, commit, logFieldsOf } from './commit.ts';
 import { conclude, succeed } from './conclude.ts';
 import { judge, type Verdict } from './judge.ts';
-import type { Run, Runtime } from './runtime.ts';
+import type { CallRun, Run, Runtime } from './runtime.ts';
 import type { Success } from './shape.ts';
 
 const TOO_LATE: Outcome = {
@@ -15,7 +15,7 @@ const TOO_LATE: Outcome = {
 };
 
 /** Sends the attempt that `counted` counted, and records what it proved. */
-export async function makeAttempt(runtime: Runtime, run: Run, counted: Action): Promise<void> {
+export async function makeAttempt(runtime: Runtime, run: CallRun, counted: Action): Promise<void> {
   const { ability, system } = run.published;
   const urls = urlsOf(system);
   const url = urls[counted.address ?? 0] ?? system.base_url;
@@ -36,7 +36,7 @@ export async function makeAttempt(runtime: Runtime, run: Run, counted: Action): 
   await record(runtime, run, change, verdict);
 }
 
-async function record(runtime: Runtime, run: Run, change: Change, verdict: Verdict): Promise<void> {
+async function record(runtime: Runtime, run: CallRun, change: Change, verdict: Verdict): Promise<void> {
   try {
     // The record holds the only proof of what happened, so it is worth a second round of the SDK's retries.
     run.action = (await commit(runtime, run.action, change).catch(() => commit(runtime, run.action, change))).action;
@@ -57,7 +57,7 @@ export class UnrecordedError extends Error {
 }
 
 /** Records a success that a later read proved. It holds whatever the action has become meanwhile. */
-export async function recordProof(runtime: Runtime, run: Run, success: Success, event: string): Promise<void> {
+export async function recordProof(runtime: Runtime, run: CallRun, success: Success, event: string): Promise<void> {
   const { action, won } = await commit(runtime, run.action, (current) =>
     current.status === 'succeeded' ? undefined : succeed(note(current, event), success),
   );
@@ -66,7 +66,7 @@ export async function recordProof(runtime: Runtime, run: Run, success: Success, 
 }
 
 /** A large output follows the status, so that its size cannot change the outcome. */
-async function saveOutput({ ledger, log }: Runtime, run: Run, { packed }: Success): Promise<void> {
+export async function saveOutput({ ledger, log }: Runtime, run: Run, { packed }: Success): Promise<void> {
   if (!packed) return;
   try {
     await ledger.parts.save(packed, true);
@@ -75,7 +75,7 @@ async function saveOutput({ ledger, log }: Runtime, run: Run, { packed }: Succes
   }
 }
 
-async function reportHealth(runtime: Runtime, run: Run, outcome: Outcome, lastAddress: boolean): Promise<void> {
+async function reportHealth(runtime: Runtime, run: CallRun, outcome: Outcome, lastAddress: boolean): Promise<void> {
   const { breakers, log } = runtime;
   const { entry, system } = run.published;
   const spoke = outcome.kind === 'answered' || outcome.kind === 'rejected';

@@ -2,28 +2,31 @@ import { approvalOf } from '../contract/defaults.ts';
 import { isObject } from '../contract/json.ts';
 import { render } from '../expressions/template.ts';
 import { attempt } from '../guard/rules.ts';
-import type { Action, Chore, Parts } from '../ledger/action.ts';
+import type { Action, Chore } from '../ledger/action.ts';
 import { childId } from '../ledger/ids.ts';
-import { note } from '../ledger/transitions.ts';
+import { needsPerson, note } from '../ledger/transitions.ts';
 import { CALLBACK_WAITS_MS, callBack } from './callback.ts';
 import { commit, dispatch, logFieldsOf } from './commit.ts';
 import { childCall, withoutGrants } from './lookup.ts';
-import { type Run, type Runtime, SHORT_WAIT_MS, scopeOf } from './runtime.ts';
+import { type Run, type Runtime, SHORT_WAIT_MS, scopeOf, type WorkflowRun } from './runtime.ts';
 
 type Doer = (runtime: Runtime, run: Run, chore: Chore) => Promise<void>;
 
 const CHORES: Record<Chore['kind'], Doer> = {
   refund,
-  expire_input: expireInput,
+  retain,
+  wake_waiter: wakeWaiter,
   wake_parent: wakeParent,
   notify,
   callback,
 };
 
-/** Does the chores that are ready, except those of the kinds that are `leftToWorker`. */
-export async function doChores(runtime: Runtime, run: Run, leftToWorker: Chore['kind'][] = []): Promise<void> {
+/** Does the chores that are ready. While someone `waits` for an answer, the slow ones are left to a worker. */
+export async function doChores(runtime: Runtime, run: Run, waits: boolean): Promise<void> {
   for (const chore of run.action.chores ?? []) {
-    if (chore.at > Date.now() + SHORT_WAIT_MS || leftToWorker.includes(chore.kind)) continue;
+    const slow =
+      chore.kind === 'callback' || chore.kind === 'wake_waiter' || (chore.kind === 'retain' && run.action.flow);
+    if (chore.at > Date.now() + SHORT_WAIT_MS || (waits && slow)) continue;
     try {
       await CHORES[chore.kind](runtime, run, chore);
     } catch (error) {
@@ -62,9 +65,18 @@ async function refund(runtime: Runtime, run: Run, chore: Chore): Promise<void> {
   if (marked) await runtime.quotas.refund(charges);
 }
 
-async function expireInput(runtime: Runtime, run: Run, chore: Chore): Promise<void> {
-  await runtime.ledger.parts.expire(run.action.input as Parts);
+async function retain(runtime: Runtime, run: Run, chore: Chore): Promise<void> {
+  await runtime.ledger.parts.retain(run.action);
+  if (run.action.flow) await runtime.workflows.retain(run as WorkflowRun);
   await tick(runtime, run, chore);
+}
+
+async function wakeWaiter(runtime: Runtime, run: Run, chore: Chore): Promise<void> {
+  const { waiter } = run.action;
+  await runtime.workflows.wake(run.action);
+  await tick(runtime, run, chore, (action) =>
+    action.waiter?.token === waiter?.token ? { ...action, waiter: undefined } : action,
+  );
 }
 
 async function wakeParent(runtime: Runtime, run: Run, chore: Chore): Promise<void> {
@@ -85,12 +97,16 @@ async function notify(runtime: Runtime, run: Run, chore: Chore): Promise<void> {
   const { ability } = published;
   const notice = (status === 'awaiting_approval' && approvalOf(ability)?.notify) || ability.notify;
   let outcome: Record<string, unknown> | undefined;
-  if (notice && ['awaiting_approval', 'escalated', 'unknown'].includes(status)) {
+  if (notice && needsPerson(action)) {
     const scope = { ...scopeOf(run), action: { id, status, ability_id, intent, summary: result.summary } };
     const { value: params, problem } = attempt(() => render(notice.params ?? {}, scope));
     outcome = { problem };
     if (isObject(params)) {
-      const rest = { id: childId(id, `notify ${chore.id}`), identity: withoutGrants(action.caller), until: run.until };
+      const rest = {
+        id: childId(action, `notify ${chore.id}`),
+        identity: withoutGrants(action.caller),
+        until: run.until,
+      };
       const call = childCall(action, 'notify', { ability_id: notice.ability_id, params }, { ...rest, queued: true });
       const { reply } = await runtime.admit(call);
       if (!(await runtime.ledger.get(call.id))) throw new Error(`The notice ${call.id} may not have been recorded.`);

@@ -2,33 +2,48 @@ import { digest } from '../contract/digest.ts';
 import type { Action } from '../ledger/action.ts';
 import { messageTimeOf } from '../ledger/due.ts';
 import type { Written } from '../ledger/records.ts';
-import type { Fields } from '../telemetry/log.ts';
+import type { Alarm, Fields } from '../telemetry/log.ts';
 import type { Books, Run } from './runtime.ts';
 
 export type Change = (current: Action) => Action | undefined;
 
 export function logFieldsOf({ id, status, result, ability_id, caller, task_id, origin }: Action): Fields {
   const { name: agent, tenant, user } = caller;
-  return { action_id: id, status, code: result.error?.code, ability_id, agent, tenant, user, task_id, origin };
+  return {
+    action_id: id,
+    status,
+    code: result.error?.code,
+    ability_id,
+    agent,
+    tenant,
+    user,
+    task_id,
+    origin: origin?.kind,
+    parent: origin?.parent,
+  };
 }
 
-/** Changes a record, and raises the alarms that the change calls for. */
-export async function commit({ ledger, log }: Books, action: Action, change: Change): Promise<Written> {
-  let before = action;
-  let after = action;
-  const written = await ledger.change(action, (current) => {
-    const changed = change(current);
-    [before, after] = [current, changed ?? current];
-    return changed;
+/** Changes a record. Its alarms go first, because a write may land and leave nobody to raise them. */
+export function commit({ ledger, log }: Books, action: Action, change: Change): Promise<Written> {
+  return ledger.change(action, (before) => {
+    const after = change(before);
+    if (after && after.status !== before.status) {
+      for (const alarm of alarmsFor(before, after)) log.alarm(alarm, logFieldsOf(after));
+    }
+    return after;
   });
-  if (!written.won || before.status === after.status) return written;
-  const { status, approved, entry } = after;
-  const troubled = status === 'failed' || status === 'unknown' || status === 'escalated';
-  if (status === 'unknown') log.alarm('UnknownAction', logFieldsOf(after));
-  if (troubled && approved && entry?.effect === 'write') log.alarm('ApprovedWriteFailed', logFieldsOf(after));
-  if (troubled && after.origin?.kind === 'notify') log.alarm('NoticeFailed', logFieldsOf(after));
-  if (before.status === 'failed') log.alarm('ContradictedResolution', logFieldsOf(after));
-  return written;
+}
+
+function alarmsFor(before: Action, { status, approved, entry, origin }: Action): Alarm[] {
+  const troubled = ['failed', 'unknown', 'escalated', 'compensation_failed'].includes(status);
+  const raised: Record<Alarm, boolean | undefined> = {
+    UnknownAction: status === 'unknown',
+    ApprovedWriteFailed: troubled && approved && entry?.effect === 'write',
+    NoticeFailed: troubled && origin?.kind === 'notify',
+    ContradictedResolution: before.status === 'failed',
+    CompensationFailed: status === 'compensation_failed',
+  };
+  return (Object.keys(raised) as Alarm[]).filter((alarm) => raised[alarm]);
 }
 
 /** Applies a change only while the action still waits for the step that `action` shows. */

@@ -4,7 +4,7 @@ import type { Recovery } from '../contract/reply.ts';
 import type { Action, Failure, Next } from '../ledger/action.ts';
 import { childId } from '../ledger/ids.ts';
 import { enter, note, owe } from '../ledger/transitions.ts';
-import type { Published } from '../registry/catalog.ts';
+import type { PublishedCall } from '../registry/catalog.ts';
 import type { Verdict } from './judge.ts';
 import { escalated, failed, inDoubt, pending } from './results.ts';
 import type { Success } from './shape.ts';
@@ -19,7 +19,7 @@ const PERSON_RECHECK_MS = 86_400_000;
 const RECOVERY_WAITS_MS = [2000, 5000, 15_000, 60_000, 300_000, 1_800_000, 21_600_000];
 
 /** Counts an attempt before it is sent. */
-export function countAttempt(action: Action, { ability }: Published): Action {
+export function countAttempt(action: Action, { ability }: PublishedCall): Action {
   const now = Date.now();
   const attempts = action.attempts + 1;
   const doubts = ability.effect === 'write' ? [...action.doubts, attempts] : action.doubts;
@@ -36,7 +36,7 @@ export function countAttempt(action: Action, { ability }: Published): Action {
 }
 
 /** Whether a write that may have happened can go again at `at` without happening twice. */
-export function mayResend(action: Action, { ability, system }: Published, at: number): boolean {
+export function mayResend(action: Action, { ability, system }: PublishedCall, at: number): boolean {
   if (action.job) return false;
   const arrival = at + timeoutMsOf(ability, action.approved) + SLACK_MS;
   return ability.idempotent === true || arrival < (action.first_attempt_at as number) + idempotencyWindowMsOf(system);
@@ -50,10 +50,12 @@ export type Attempt = { number: number; verdict: Verdict; probe?: boolean };
 
 export function conclude(
   action: Action,
-  published: Published,
+  published: PublishedCall,
   { number, verdict, probe }: Attempt,
 ): Action | undefined {
   const current = action.next?.step === 'reply' && action.attempts === number;
+  // A late read changed nothing, so it has no right to reopen an action that went on without it.
+  if (published.ability.effect === 'read' && action.status !== 'running') return undefined;
   if (verdict.kind === 'landed') return succeed(action, verdict.success);
   if (verdict.kind === 'accepted') {
     if (action.status === 'succeeded' || action.job) return undefined;
@@ -79,8 +81,10 @@ export function conclude(
   return retry({ ...cleared, failure: cause }, published, failure, probe) ?? giveUp(cleared, published, cause);
 }
 
-function retry(action: Action, published: Published, failure: Failure, probe?: boolean): Action | undefined {
+function retry(action: Action, published: PublishedCall, failure: Failure, probe?: boolean): Action | undefined {
   if (!failure.transient || (action.status === 'unknown' && action.doubts.length > 0)) return undefined;
+  // No worker can take over a read that runs in memory.
+  if (action.writes.length === 0 && !isInline(action)) return undefined;
   const { ability, system } = published;
   const now = Date.now();
   const certain = action.doubts.length === 0;
@@ -107,7 +111,7 @@ export function isInline({ inline_until }: Action): boolean {
 }
 
 /** Nothing when a waiting caller has no time left for the attempt. */
-function sendAt(action: Action, { ability }: Published, at: number): Action | undefined {
+function sendAt(action: Action, { ability }: PublishedCall, at: number): Action | undefined {
   const inline = isInline(action);
   if (inline && at + timeoutMsOf(ability) > (action.inline_until as number)) return undefined;
   const status = inline || action.doubts.length > 0 ? 'running' : 'queued';
@@ -116,7 +120,7 @@ function sendAt(action: Action, { ability }: Published, at: number): Action | un
 }
 
 /** No more attempts for now: the action is in doubt, or has certainly failed and `on_failure` has its turn. */
-export function giveUp(given: Action, published: Published, failure: Failure): Action {
+export function giveUp(given: Action, published: PublishedCall, failure: Failure): Action {
   const action = { ...given, failure };
   const { ability } = published;
   if (action.doubts.length > 0) return doubt(action, published, failure);
@@ -141,7 +145,7 @@ export function giveUp(given: Action, published: Published, failure: Failure): A
   const fallback = {
     step: 'fallback',
     ability_id: remedy.fallback,
-    action_id: childId(action.id, `fallback ${remedies}`),
+    action_id: childId(action, `fallback ${remedies}`),
   } as const;
   const summary = `${failure.message} ${remedy.fallback} is being tried instead.`;
   return enter(trying(fallback, used), 'running', pending(action, summary), { step: 'follow', at: Date.now() });
@@ -150,7 +154,7 @@ export function giveUp(given: Action, published: Published, failure: Failure): A
 /** Rounds of recovery after which people are told, and a write is no longer sent again. */
 export const QUICK_PROBES = 5;
 
-function doubt(action: Action, published: Published, failure: Failure): Action {
+function doubt(action: Action, published: PublishedCall, failure: Failure): Action {
   const probes = action.probes ?? 0;
   const at = Date.now() + Math.max(RECOVERY_WAITS_MS[Math.min(probes, 6)] as number, failure.retry_after_ms ?? 0);
   const quick = probes < QUICK_PROBES;

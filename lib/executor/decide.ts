@@ -6,8 +6,9 @@ import type { Action } from '../ledger/action.ts';
 import { enter } from '../ledger/transitions.ts';
 import { doChores } from './chores.ts';
 import { commit, dispatch, logFieldsOf } from './commit.ts';
+import { closeCompensation, compensateAgain, halt } from './flow.ts';
 import { lapse } from './overdue.ts';
-import { neverRan, pending, replyOf } from './results.ts';
+import { neverRan, pending, withProgress } from './results.ts';
 import type { Runtime } from './runtime.ts';
 import { resume } from './work.ts';
 
@@ -30,14 +31,12 @@ const RULES: Record<DecisionKind, Rule> = {
       ? enter(action, 'rejected', neverRan('rejected', said('rejected')))
       : undefined,
 
-  cancel(action, said) {
-    const idle = action.doubts.length === 0 && (action.next?.step === 'send' || action.next?.step === 'person');
-    return idle ? enter(action, 'cancelled', neverRan('cancelled', said('cancelled'))) : undefined;
-  },
+  cancel: (action, said) => cancel(action, said('cancelled')),
 
-  retry: (action, said) => (action.status === 'escalated' ? requeue(action, said('retried')) : undefined),
+  retry: (action, said) => (action.status === 'escalated' ? requeue(action, said('retried')) : compensateAgain(action)),
 
   resolve(action, said, { outcome, output }) {
+    if (action.status === 'compensation_failed') return closeCompensation(action, said, outcome === 'succeeded');
     const step = action.next?.step;
     if ((action.status !== 'unknown' && action.status !== 'escalated') || step === 'reply' || step === 'follow') {
       return undefined;
@@ -53,6 +52,14 @@ const RULES: Record<DecisionKind, Rule> = {
     return enter({ ...action, doubts: [], job: undefined }, 'failed', { summary, evidence, error });
   },
 };
+
+/** Stops an action that has had no effect, or starts to undo a workflow; nothing when it is too late for either. */
+export function cancel(action: Action, summary: string): Action | undefined {
+  if (action.flow)
+    return action.next && !action.flow.halt ? halt(action, { cause: 'cancel', summary, round: 0 }) : undefined;
+  const idle = action.doubts.length === 0 && (action.next?.step === 'send' || action.next?.step === 'person');
+  return idle ? enter(action, 'cancelled', neverRan('cancelled', summary)) : undefined;
+}
 
 /** Applies a person's decision. Of any that race, the ledger lets one win. */
 export async function decide(
@@ -80,23 +87,23 @@ export async function decide(
   }
   runtime.log.line('decision', { ...logFieldsOf(action), decision: decision.decision, by: decision.by });
   await dispatch(runtime, await refundNow(runtime, action, until));
-  return replyOf(action);
+  return withProgress(runtime, action);
 }
 
 /** So that a quota is free again by the time that the person has an answer. */
 async function refundNow(runtime: Runtime, action: Action, until: number): Promise<Action> {
   if (!action.chores?.some(({ kind }) => kind === 'refund')) return action;
   const run = await resume(runtime, action, until);
-  await doChores(runtime, run, ['callback']);
+  await doChores(runtime, run, true);
   return run.action;
 }
 
 const STATES: Record<DecisionKind, string> = {
   approve: 'awaits approval can be approved',
   reject: 'awaits approval can be rejected',
-  cancel: 'is waiting, and has had no effect, can be cancelled',
-  retry: 'is escalated or failed can be retried',
-  resolve: 'is unknown or escalated can be resolved',
+  cancel: 'is waiting and has had no effect, or a running workflow, can be cancelled',
+  retry: 'is escalated, failed or compensation_failed can be retried',
+  resolve: 'is unknown, escalated or compensation_failed can be resolved',
 };
 
 function conflict(action: Action, decision: DecisionKind): Refusal {

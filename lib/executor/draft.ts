@@ -7,12 +7,14 @@ import { clip } from '../contract/text.ts';
 import type { Allowed } from '../guard/guard.ts';
 import type { Action, Result } from '../ledger/action.ts';
 import { askPerson, countAttempt } from './conclude.ts';
+import { givenParamsOf } from './lookup.ts';
+import { rulesOf } from './origins.ts';
 import { pending } from './results.ts';
 import type { Call } from './runtime.ts';
 
 /** An action's first record. */
 
-export function draft({ id, identity, request, origin, text }: Call, status: Status, result: Result): Action {
+export function draft({ id, identity, request, origin, text, held }: Call, status: Status, result: Result): Action {
   return {
     id,
     status,
@@ -20,6 +22,7 @@ export function draft({ id, identity, request, origin, text }: Call, status: Sta
     created_at: Date.now(),
     caller: identity.caller,
     origin,
+    held,
     ability_id: request.ability_id ? clip(request.ability_id, 200) : undefined,
     intent: request.intent ? clip(request.intent, 1000) : undefined,
     task_id: request.task_id ?? undefined,
@@ -36,16 +39,18 @@ export function requestDigestOf({ identity, request }: Call): string {
   return digest(canonicalJson([request.ability_id, identity.caller.user, request.params ?? {}]));
 }
 
-export function fingerprintOf({ identity }: Call, { published: { ability }, params }: Allowed): string | undefined {
-  if (ability.effect === 'read' || ability.idempotent) return undefined;
+export function fingerprintOf({ identity, origin }: Call, { published, params }: Allowed): string | undefined {
+  const { ability } = published;
+  if (ability.effect === 'read' || ability.idempotent || rulesOf(origin).patient) return undefined;
   const { tenant, name, user } = identity.caller;
-  return digest(canonicalJson([tenant, name, user, ability.ability_id, params]));
+  // A `from` param may hold the action's own id, which no twin shares.
+  return digest(canonicalJson([tenant, name, user, ability.ability_id, givenParamsOf({ published, params })]));
 }
 
 /** Whether the caller waits for the first attempt. */
 export function runsInline(call: Call, { published: { ability }, approvalReason }: Allowed): boolean {
   if (call.queued || ability.delivery === 'async' || approvalReason !== undefined) return false;
-  return call.origin?.kind !== 'fallback' || Date.now() + timeoutMsOf(ability) <= call.until;
+  return call.origin === undefined || call.origin.kind === 'lookup' || Date.now() + timeoutMsOf(ability) <= call.until;
 }
 
 export function draftAdmitted(call: Call, allowed: Allowed, inline: boolean): Action {
@@ -59,8 +64,8 @@ export function draftAdmitted(call: Call, allowed: Allowed, inline: boolean): Ac
   if (params !== call.request.params) action.input = { request: call.text, params };
   if (call.keyed && !call.origin) action.request_digest = requestDigestOf(call);
   if ((ability.notify || approval?.notify) && call.origin?.kind !== 'notify') action.notifies = true;
-  if (inline) {
-    action.inline_until = call.until;
+  if (inline && published.system) {
+    if (!rulesOf(call.origin).patient) action.inline_until = call.until;
     return countAttempt(action, published);
   }
   if (approvalReason === undefined) {

@@ -9,10 +9,10 @@ import { move } from './commit.ts';
 import { giveUp } from './conclude.ts';
 import { childCall, givenParamsOf, identityNow } from './lookup.ts';
 import { pending } from './results.ts';
-import { type Run, type Runtime, scopeOf } from './runtime.ts';
+import { type CallRun, type Runtime, scopeOf } from './runtime.ts';
 
 /** Starts the fallback if it has not started, and makes the action say what the fallback says. */
-export async function follow(runtime: Runtime, run: Run): Promise<void> {
+export async function follow(runtime: Runtime, run: CallRun): Promise<void> {
   const step = run.action.recovery?.at(-1) as Required<Recovery>;
   const child = (await runtime.ledger.get(step.action_id)) ?? (await start(runtime, run, step));
   await move(runtime, run, (current) => {
@@ -35,7 +35,7 @@ export async function follow(runtime: Runtime, run: Run): Promise<void> {
 
 async function start(
   runtime: Runtime,
-  run: Run,
+  run: CallRun,
   { ability_id, action_id: id }: Required<Recovery>,
 ): Promise<Action | undefined> {
   const params = paramsOf(run);
@@ -48,7 +48,7 @@ async function start(
   return child;
 }
 
-function paramsOf(run: Run): JsonObject | undefined {
+function paramsOf(run: CallRun): JsonObject | undefined {
   const { ability } = run.published;
   const remedy = ability.on_failure?.[(run.action.remedies as number) - 1];
   const template = typeof remedy === 'object' && remedy.params;

@@ -6,7 +6,7 @@ import { holds, render, type Scope } from '../expressions/template.ts';
 import { attempt, sentence } from '../guard/rules.ts';
 import type { Failure, Job } from '../ledger/action.ts';
 import { sizeOf } from './cut.ts';
-import { type Run, scopeOf } from './runtime.ts';
+import { type CallRun, scopeOf } from './runtime.ts';
 import { evidenceOf, KEPT_BYTES, type Mapped, mapResponse, type Success, shape } from './shape.ts';
 
 /** What one attempt proved. */
@@ -16,20 +16,20 @@ export type Verdict =
   | { kind: 'no_effect' | 'doubt'; failure: Failure };
 
 /** A verdict of no effect needs proof: nothing was sent, or the system said no. A read never has an effect. */
-export async function judge(run: Run, outcome: Outcome): Promise<Verdict> {
-  const { ability, entry } = run.published;
+export async function judge(run: CallRun, outcome: Outcome): Promise<Verdict> {
+  const { ability, system } = run.published;
   const unproven = ability.effect === 'write' ? 'doubt' : 'no_effect';
   if (outcome.kind === 'unsent') {
     const { code, message } = outcome;
     const transient = code !== 'credential_invalid' && code !== 'address_refused';
     return {
       kind: 'no_effect',
-      failure: { code, message: stop(message), transient, evidence: evidenceOf(entry.system) },
+      failure: { code, message: stop(message), transient, evidence: evidenceOf(system.system) },
     };
   }
 
   const { response } = outcome;
-  const evidence = evidenceOf(entry.system, response, outcome.requestId);
+  const evidence = evidenceOf(system.system, response, outcome.requestId);
   const scope: Scope = { ...scopeOf(run), response: response as JsonObject | undefined };
   run.response = response as JsonObject | undefined;
   const explain = (message: string): string => {
@@ -56,11 +56,11 @@ export async function judge(run: Run, outcome: Outcome): Promise<Verdict> {
   }
   const { value: saidNo, problem } = attempt(() => failed_when !== undefined && holds(failed_when, scope));
   if (problem !== undefined) {
-    const message = `${entry.system} answered, but failed_when could not be evaluated: ${problem}.`;
+    const message = `${system.system} answered, but failed_when could not be evaluated: ${problem}.`;
     return { kind: unproven, failure: { code: 'upstream_error', message, transient: false, evidence } };
   }
   if (saidNo) {
-    const message = explain(`${entry.system} refused the call`);
+    const message = explain(`${system.system} refused the call`);
     return { kind: 'no_effect', failure: { code: 'upstream_rejected', message, transient: false, evidence } };
   }
 
@@ -68,17 +68,17 @@ export async function judge(run: Run, outcome: Outcome): Promise<Verdict> {
   const mapped = mapResponse(run, outcome.response, evidence, warnings);
   if (ability.poll) return judgeJob(run, mapped, unproven);
   const items = Array.isArray(mapped.output) ? ` with ${count(mapped.output.length)}` : '';
-  const fact = `${ability.ability_id} succeeded: ${entry.system} answered ${outcome.response.status}${items}.`;
+  const fact = `${ability.ability_id} succeeded: ${system.system} answered ${outcome.response.status}${items}.`;
   return { kind: 'landed', success: await shape(run, mapped, fact) };
 }
 
-function judgeJob(run: Run, mapped: Mapped, unproven: 'doubt' | 'no_effect'): Verdict {
-  const { ability, entry } = run.published;
+function judgeJob(run: CallRun, mapped: Mapped, unproven: 'doubt' | 'no_effect'): Verdict {
+  const { ability, system } = run.published;
   const { params: template = {}, timeout } = ability.poll as NonNullable<typeof ability.poll>;
   const scope = { ...scopeOf(run), response: mapped.response, output: mapped.output };
   const { value: params, problem } = attempt(() => render(template, scope));
   if (!isObject(params) || sizeOf(params, KEPT_BYTES) > KEPT_BYTES) {
-    const message = `${entry.system} accepted the job, but it cannot be followed: ${problem ?? 'poll.params is too large'}.`;
+    const message = `${system.system} accepted the job, but it cannot be followed: ${problem ?? 'poll.params is too large'}.`;
     return {
       kind: unproven,
       failure: { code: 'upstream_error', message, transient: false, evidence: mapped.evidence },
@@ -101,6 +101,8 @@ function messageIn({ body }: SystemResponse): string | undefined {
     const fields = ['message', 'errmsg', 'error_description', 'detail', 'msg', 'error', 'title'];
     return fields.map((field) => find(value[field], depth - 1)).find(Boolean);
   };
-  const text = find(body, 2) ?? (body === undefined || body === '' ? undefined : stringifyJson(body));
-  return text && text !== '{}' ? clip(text, 500) : undefined;
+  const text = find(body, 2) ?? (isObject(body) || Array.isArray(body) ? stringifyJson(body) : '');
+  // A page of markup or a stack trace would only crowd the model's context, and show it the system's insides.
+  const [line = ''] = text.slice(0, 1000).split(/\r?\n/);
+  return /^(<|\{\}$|\[\]$|$)/.test(line) ? undefined : clip(line, 500);
 }

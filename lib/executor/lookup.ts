@@ -6,13 +6,14 @@ import type { Caller, Principal } from '../contract/principal.ts';
 import type { ReachRequest } from '../contract/request.ts';
 import type { LookUp } from '../guard/checks.ts';
 import type { Identity } from '../guard/identify.ts';
-import type { Origin } from '../ledger/action.ts';
+import type { Action, Origin } from '../ledger/action.ts';
 import { randomId } from '../ledger/ids.ts';
+import { isHeld, originOf } from './origins.ts';
 import type { Call, Run, Runtime } from './runtime.ts';
 
 /** Calls that one action makes on its own behalf. */
 
-type Parent = { id: string; caller: Caller; task_id?: string; intent?: string };
+type Parent = Pick<Action, 'id' | 'caller' | 'entry' | 'task_id' | 'intent' | 'origin' | 'held'>;
 
 /** The caller of an action, with no grants: enough for what runs on the catalog's authority. */
 export function withoutGrants(caller: Caller): Identity {
@@ -33,7 +34,7 @@ export async function identityNow(runtime: Runtime, caller: Caller): Promise<Ide
 }
 
 /** The params that a caller would give to make the same call. */
-export function givenParamsOf({ published, params }: Run): JsonObject {
+export function givenParamsOf({ published, params }: Pick<Run, 'published' | 'params'>): JsonObject {
   const filled = new Set(fromParams(published.ability).map(([name]) => name));
   return Object.fromEntries(Object.entries(params).filter(([name]) => !filled.has(name)));
 }
@@ -45,8 +46,15 @@ export function childCall(
   rest: Pick<Call, 'id' | 'identity' | 'until' | 'queued'>,
 ): Call {
   const request: ReachRequest = { intent: parent.intent, ability_id, params, task_id: parent.task_id };
-  const origin = { kind, parent: parent.id };
-  return { ...rest, request, text: stringifyJson(request), origin, keyed: kind !== 'lookup' };
+  const origin = originOf(parent, kind);
+  return {
+    ...rest,
+    request,
+    text: stringifyJson(request),
+    origin,
+    keyed: kind !== 'lookup',
+    held: isHeld(parent, kind),
+  };
 }
 
 /** Reads for `checks`, `reconcile` and `poll`. They go to the log rather than the ledger. */

@@ -9,13 +9,13 @@ import { recordProof } from './attempt.ts';
 import { move } from './commit.ts';
 import { giveUp } from './conclude.ts';
 import { lookUpFor } from './lookup.ts';
-import { type Run, type Runtime, scopeOf } from './runtime.ts';
+import { type CallRun, type Runtime, scopeOf } from './runtime.ts';
 import { shape } from './shape.ts';
 
 type Poll = NonNullable<Ability['poll']>;
 
 /** Follows a long job that the system accepted. Running out of time proves nothing, so a write is then unknown. */
-export async function poll(runtime: Runtime, run: Run): Promise<void> {
+export async function poll(runtime: Runtime, run: CallRun): Promise<void> {
   if (await askAboutJob(runtime, run)) return;
   const { every, timeout } = run.published.ability.poll as Poll;
   const { until, evidence } = run.action.job as Job;
@@ -30,7 +30,7 @@ export async function poll(runtime: Runtime, run: Run): Promise<void> {
 }
 
 /** Asks once, and says whether the job has ended. */
-export async function askAboutJob(runtime: Runtime, run: Run): Promise<boolean> {
+export async function askAboutJob(runtime: Runtime, run: CallRun): Promise<boolean> {
   const { ability, entry } = run.published;
   const { ability_id, until, failed_when } = ability.poll as Poll;
   const { params, output: first, evidence, response } = run.action.job as Job;

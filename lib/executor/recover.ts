@@ -7,11 +7,11 @@ import { move } from './commit.ts';
 import { giveUp, mayResend, QUICK_PROBES } from './conclude.ts';
 import { lookUpFor } from './lookup.ts';
 import { askAboutJob } from './poll.ts';
-import { type Run, type Runtime, scopeOf } from './runtime.ts';
+import { type CallRun, type Runtime, scopeOf } from './runtime.ts';
 import { shape } from './shape.ts';
 
 /** One round of settling an action whose attempt ended without proof. */
-export async function recover(runtime: Runtime, run: Run): Promise<void> {
+export async function recover(runtime: Runtime, run: CallRun): Promise<void> {
   const { published } = run;
   if (run.action.job ? await askAboutJob(runtime, run) : await reconcile(runtime, run)) return;
   await move(runtime, run, (current) => {
@@ -23,8 +23,8 @@ export async function recover(runtime: Runtime, run: Run): Promise<void> {
 }
 
 /** A read can prove that a write landed. It can never prove that it did not: the write may still be on its way. */
-async function reconcile(runtime: Runtime, run: Run): Promise<boolean> {
-  const { ability, entry } = run.published;
+async function reconcile(runtime: Runtime, run: CallRun): Promise<boolean> {
+  const { ability, system } = run.published;
   const { reconcile } = ability;
   if (!reconcile) return false;
   const scope = scopeOf(run);
@@ -35,9 +35,9 @@ async function reconcile(runtime: Runtime, run: Run): Promise<boolean> {
   const testable = reply.status === 'succeeded' || reconcile.landed_when.includes('response.status');
   if (!testable || !attempt(() => holds(reconcile.landed_when, { ...scope, output, response })).value) return false;
 
-  const evidence: JsonObject = { ...reply.evidence, system: entry.system, reconciled_by: reconcile.ability_id };
+  const evidence: JsonObject = { ...reply.evidence, system: system.system, reconciled_by: reconcile.ability_id };
   const warnings = [`The system's own reply was lost, so the output is that of ${reconcile.ability_id}.`];
-  const fact = `${ability.ability_id} took effect: ${reconcile.ability_id} found it in ${entry.system}.`;
+  const fact = `${ability.ability_id} took effect: ${reconcile.ability_id} found it in ${system.system}.`;
   const success = await shape(run, { output, evidence, warnings }, fact, { ownSummary: false });
   await recordProof(runtime, run, success, 'reconciled');
   return true;

@@ -5,8 +5,9 @@ import type { Action } from '../ledger/action.ts';
 import { randomId } from '../ledger/ids.ts';
 import { draft } from './draft.ts';
 import { keep, logCall } from './keep.ts';
+import { rulesOf } from './origins.ts';
 import { replay } from './replay.ts';
-import { replyOf } from './results.ts';
+import { replyOf, withProgress } from './results.ts';
 import type { Call, Runtime } from './runtime.ts';
 
 // The call that used up a limit may be a twin of this one, whose record is a moment away.
@@ -16,29 +17,29 @@ const TWIN_PATIENCE_MS = 400;
 export async function refuse(runtime: Runtime, call: Call, refusal: Refusal): Promise<Reply> {
   const flood = REFUSALS[refusal.code] === 429 ? runtime.floods.see(call.identity.caller.name, refusal) : undefined;
   const earlier = call.keyed ? await findEarlier(runtime, call, flood?.since ?? 0) : undefined;
-  const replayed = earlier && answerRepeat(runtime, call, earlier);
+  const replayed = earlier && (await answerRepeat(runtime, call, earlier));
   if (replayed && !(replayed instanceof Refusal)) return replayed;
 
   const { status, ...result } = (replayed ?? refusal).toReply();
   const action = draft(call, status, result);
-  const kind = call.origin?.kind;
-  if (kind === 'fallback' || kind === 'notify') {
+  if (rulesOf(call.origin).decisive) {
     // Two instances may be starting this child. The record at its id decides for both whether it runs.
     const stored = (await runtime.ledger.create(await runtime.ledger.parts.withInputStored(action))).action;
     logCall(runtime, call, stored, true);
     return replyOf(stored);
   }
   // A refusal does not use up its key.
-  if (call.keyed) action.id = randomId();
-  const recorded = kind !== 'lookup' && flood?.first !== false && (await keep(runtime, action));
+  if (call.keyed) Object.assign(action, { id: randomId(), held: undefined });
+  const recorded = call.origin?.kind !== 'lookup' && flood?.first !== false && (await keep(runtime, action));
   logCall(runtime, call, action, recorded);
   return { ...replyOf(action), action_id: recorded ? action.id : undefined, replayed: undefined };
 }
 
-export function answerRepeat(runtime: Runtime, call: Call, earlier: Action): Reply | Refusal {
+export async function answerRepeat(runtime: Runtime, call: Call, earlier: Action): Promise<Reply | Refusal> {
   const reply = replay(call, earlier);
-  if (!(reply instanceof Refusal)) logCall(runtime, call, earlier, true, true);
-  return reply;
+  if (reply instanceof Refusal) return reply;
+  logCall(runtime, call, earlier, true, true);
+  return withProgress(runtime, earlier, reply);
 }
 
 async function findEarlier({ ledger }: Runtime, { id }: Call, limitedSince: number): Promise<Action | undefined> {

@@ -1,5 +1,6 @@
 import type { Reply } from '../contract/reply.ts';
 import type { Action, Failure, Result } from '../ledger/action.ts';
+import type { Runtime } from './runtime.ts';
 
 /** What each state says to the caller. */
 
@@ -7,6 +8,12 @@ export function replyOf(action: Action, replayed = false): Reply {
   const { status, id, recovery, decisions } = action;
   const { summary, ...result } = action.result;
   return { status, summary, action_id: id, ...result, recovery, decisions, replayed };
+}
+
+/** A workflow's record is not written at each step, so its progress is read from the steps when it is asked for. */
+export async function withProgress({ workflows }: Runtime, action: Action, reply = replyOf(action)): Promise<Reply> {
+  const underway = action.entry?.machines && action.next && action.status !== 'compensation_failed';
+  return underway ? { ...reply, ...(await workflows.progressOf(action)) } : reply;
 }
 
 export function follow(actionId: string): string {

@@ -3,6 +3,7 @@ import type { Connector, Prepared } from '../connectors/connector.ts';
 import type { Network } from '../connectors/network.ts';
 import type { Json, JsonObject } from '../contract/json.ts';
 import type { Caller } from '../contract/principal.ts';
+import type { Reply } from '../contract/reply.ts';
 import type { Scope } from '../expressions/template.ts';
 import type { Breakers } from '../guard/breaker.ts';
 import type { Finding } from '../guard/checks.ts';
@@ -12,7 +13,7 @@ import type { Quotas } from '../guard/quota.ts';
 import type { Windows } from '../guard/windows.ts';
 import type { Action } from '../ledger/action.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import type { Catalog, Published } from '../registry/catalog.ts';
+import type { Catalog, Published, PublishedCall, PublishedWorkflow } from '../registry/catalog.ts';
 import type { Pauses } from '../registry/pauses.ts';
 import type { Principals } from '../registry/principals.ts';
 import type { Log } from '../telemetry/log.ts';
@@ -36,8 +37,21 @@ export type Runtime = Books & {
   connector: Connector;
   network: Network;
   callbackSecretOf(caller: Caller): Promise<string>;
+  workflows: Workflows;
   /** The way in. An action that starts another comes back through here. */
   admit(call: Call): Promise<Finding>;
+};
+
+/** What an action's life needs of workflows, which are built on top of it. */
+export type Workflows = {
+  /** Sees that the workflow's execution is running. */
+  watch(run: WorkflowRun): Promise<void>;
+  /** Answers the task that waits for an action. */
+  wake(action: Action): Promise<void>;
+  /** Holds the workflow's steps while it is unfinished, and releases them after. */
+  retain(run: WorkflowRun): Promise<void>;
+  /** Where an unfinished workflow stands, step by step. */
+  progressOf(action: Action): Promise<Pick<Reply, 'summary' | 'steps'>>;
 };
 
 export type Call = Asked & {
@@ -49,12 +63,13 @@ export type Call = Asked & {
   until: number;
   /** Queue it, whatever the ability's `delivery`. */
   queued?: boolean;
+  held?: true;
 };
 
 /** An action in the hands of one instance. `action` is replaced as the record moves on. */
-export type Run = {
+export type Run<Of extends Published = Published> = {
   action: Action;
-  published: Published;
+  published: Of;
   params: JsonObject;
   until: number;
   /** This instance admitted the action, and its caller is waiting. */
@@ -67,8 +82,13 @@ export type Run = {
   /** The last attempt's whole output and response, for a look-up. */
   output?: Json;
   response?: JsonObject;
+  /** For a workflow: the steps that the expressions in hand refer to. */
+  steps?: JsonObject;
 };
 
-export function scopeOf({ action, params }: Pick<Run, 'action' | 'params'>): Scope {
-  return { params, caller: action.caller, action: { id: action.id } };
+export type CallRun = Run<PublishedCall>;
+export type WorkflowRun = Run<PublishedWorkflow>;
+
+export function scopeOf({ action, params, steps }: Run): Scope {
+  return { params, caller: action.caller, action: { id: action.id }, steps };
 }

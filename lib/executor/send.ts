@@ -2,16 +2,18 @@ import { timeoutMsOf } from '../contract/defaults.ts';
 import { Refusal } from '../contract/refusal.ts';
 import { runChecks } from '../guard/checks.ts';
 import { type Passage, passGate, paused } from '../guard/gate.ts';
-import { systemLimits } from '../guard/limits.ts';
+import { prepare } from '../guard/guard.ts';
+import { abilityLimits, limit, systemLimits } from '../guard/limits.ts';
 import { permit } from '../guard/permit.ts';
 import type { Action, Failure, Next } from '../ledger/action.ts';
 import { enter, note } from '../ledger/transitions.ts';
 import { makeAttempt } from './attempt.ts';
 import { move } from './commit.ts';
 import { countAttempt, giveUp, LONGEST_WAIT_MS, mayResend } from './conclude.ts';
+import { launch } from './flow.ts';
 import { identityNow, lookUpFor } from './lookup.ts';
 import { failed, neverRan, pending } from './results.ts';
-import { type Run, type Runtime, scopeOf } from './runtime.ts';
+import { type CallRun, type Run, type Runtime, scopeOf } from './runtime.ts';
 
 /** Every attempt but a synchronous call's first, which is counted as the action is created. */
 
@@ -25,9 +27,13 @@ export async function send(runtime: Runtime, run: Run): Promise<void> {
     return;
   }
   const { published } = run;
+  if (!published.system) {
+    await move(runtime, run, launch);
+    return;
+  }
   if (Date.now() + timeoutMsOf(published.ability, run.action.approved) > run.until && !run.inline) {
     // The checks have used up this worker's time. The next one starts with the attempt.
-    await move(runtime, run, (action) => ({ ...action, recheck: undefined }));
+    await move(runtime, run, (action) => ({ ...action, recheck: undefined, unmetered: undefined }));
     return;
   }
   let counted: Action | undefined;
@@ -36,11 +42,11 @@ export async function send(runtime: Runtime, run: Run): Promise<void> {
     if (action.doubts.length > 0 && !mayResend(action, published, Date.now())) {
       return giveUp(action, published, action.failure as Failure);
     }
-    counted = countAttempt({ ...action, entry: published.entry, recheck: undefined }, published);
+    counted = countAttempt({ ...action, entry: published.entry, recheck: undefined, unmetered: undefined }, published);
     return counted;
   });
   run.probe = probe;
-  if (won && counted) await makeAttempt(runtime, run, counted);
+  if (won && counted) await makeAttempt(runtime, run as CallRun, counted);
 }
 
 /**
@@ -48,10 +54,10 @@ export async function send(runtime: Runtime, run: Run): Promise<void> {
  * received already, goes where it was going, at the pace that the system has now.
  */
 async function useCurrentSystem({ catalog }: Runtime, run: Run): Promise<void> {
-  if (run.inline) return;
+  if (run.inline || !run.published.system) return;
   const { entry, system } = run.published;
   const now = await catalog.find(entry.ability_id);
-  if (now?.entry.namespace !== entry.namespace || now.entry.system !== entry.system) return;
+  if (!now?.system || now.entry.namespace !== entry.namespace || now.entry.system !== entry.system) return;
   if (now.entry.system_version === entry.system_version) return;
   const { rate_limit, circuit_breaker } = now.system;
   run.prepared = undefined;
@@ -63,22 +69,22 @@ async function useCurrentSystem({ catalog }: Runtime, run: Run): Promise<void> {
 
 async function clear(runtime: Runtime, run: Run): Promise<Passage> {
   const { action, published } = run;
-  const { entry, ability, system } = published;
+  const { entry, ability } = published;
+  const { id, caller, origin } = action;
   const scope = scopeOf(run);
-  const permitted = run.inline || action.origin?.kind === 'notify';
   const refusal =
     (await paused(runtime.pauses, entry)) ??
-    (permitted ? undefined : permit((await identityNow(runtime, action.caller)).principal, entry));
+    (run.inline ? undefined : permit((await identityNow(runtime, caller)).principal, entry, origin?.authority)) ??
+    (action.unmetered && (await limit(runtime.windows, abilityLimits(published, caller.name), id)));
   if (refusal) return { refusal };
 
-  const prepared =
-    run.prepared ??
-    runtime.connector.prepare({ namespace: entry.namespace, ability, system, scope, actionId: action.id });
+  const prepared = run.prepared ?? prepare(runtime.connector, published, scope, id);
   if (prepared instanceof Refusal) return { refusal: prepared };
   run.prepared = prepared;
 
   const unchecked = action.recheck && (await runChecks(ability, scope, lookUpFor(runtime, action, run.until)));
-  return unchecked ? { refusal: unchecked } : passGate(runtime, published, attemptId(action));
+  if (unchecked || !published.system) return { refusal: unchecked };
+  return passGate(runtime, published, attemptId(action), origin?.kind !== 'compensation');
 }
 
 export function attemptId({ id, attempts }: Pick<Action, 'id' | 'attempts'>): string {
@@ -89,7 +95,7 @@ export function attemptId({ id, attempts }: Pick<Action, 'id' | 'attempts'>): st
 async function stop(runtime: Runtime, run: Run, { code, summary, next }: Refusal): Promise<void> {
   await move(runtime, run, (current) => {
     const action = note(current, 'stopped', { code });
-    if (action.doubts.length > 0) return giveUp(action, run.published, action.failure as Failure);
+    if (action.doubts.length > 0) return giveUp(action, (run as CallRun).published, action.failure as Failure);
     const result = failed(action, { code, message: summary, transient: false });
     return enter(action, 'failed', { ...result, error: { code, retryable: false, next } });
   });
@@ -98,7 +104,7 @@ async function stop(runtime: Runtime, run: Run, { code, summary, next }: Refusal
 /** Waits for a limit, a breaker or a pause. It uses up no attempt. */
 async function hold(runtime: Runtime, run: Run, refusal: Refusal, limited?: boolean): Promise<void> {
   const { published, action } = run;
-  if (run.inline || action.status === 'unknown') {
+  if (published.system && (run.inline || action.status === 'unknown')) {
     await move(runtime, run, (current) => giveUp(current, published, current.failure as Failure));
     return;
   }
@@ -114,8 +120,8 @@ async function hold(runtime: Runtime, run: Run, refusal: Refusal, limited?: bool
   const waitMs = isPause ? 0 : (refusal.details.retry_after_seconds as number) * 1000;
   // The longer a wait has lasted, the less often it is looked at.
   const patience = Math.max(waitMs, Math.min(Math.max((now - held_since) / 10, 2000), 60_000));
-  const limits = systemLimits(published.entry, published.system);
-  const place = limited
+  const limits = limited && published.system && systemLimits(published.entry, published.system);
+  const place = limits
     ? await runtime.lines.join(limits, action.caller.tenant, Math.floor((now + waitMs) / 1000) * 1000)
     : { at: now + Math.ceil(patience), parked: true as const };
   const next: Next = { step: 'send', ...place };

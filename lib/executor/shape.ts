@@ -1,8 +1,8 @@
 import type { SystemResponse } from '../connectors/connector.ts';
-import type { Ability } from '../contract/ability.ts';
 import { DEFAULT_OUTPUT_BYTES } from '../contract/defaults.ts';
 import { isObject, type Json, type JsonObject, stringifyJson } from '../contract/json.ts';
 import { clip } from '../contract/text.ts';
+import type { AnyAbility } from '../contract/workflow.ts';
 import { render, renderText, type Scope } from '../expressions/template.ts';
 import { attempt } from '../guard/rules.ts';
 import type { Action, Result } from '../ledger/action.ts';
@@ -42,10 +42,16 @@ function renderEach(template: Json, scope: Scope, what: string, warnings: string
   return Object.fromEntries(members.filter(([, value]) => value !== undefined));
 }
 
-export function mapResponse(run: Run, response: SystemResponse, evidence: JsonObject, warnings: string[]): Mapped {
+/** A workflow has no response. */
+export function mapResponse(
+  run: Run,
+  response: SystemResponse | undefined,
+  evidence: JsonObject,
+  warnings: string[],
+): Mapped {
   const { ability } = run.published;
   const scope: Scope = { ...scopeOf(run), response: response as JsonObject };
-  const output = ability.output === undefined ? response.body : renderEach(ability.output, scope, 'output', warnings);
+  const output = ability.output === undefined ? response?.body : renderEach(ability.output, scope, 'output', warnings);
   scope.output = output;
   const stated = ability.evidence && (renderEach(ability.evidence, scope, 'evidence', warnings) as JsonObject);
   if (stated && sizeOf(stated, EVIDENCE_BYTES) > EVIDENCE_BYTES) {
@@ -55,7 +61,7 @@ export function mapResponse(run: Run, response: SystemResponse, evidence: JsonOb
   return { output, evidence: all, warnings, response: response as JsonObject };
 }
 
-function summaryOf(ability: Ability, scope: Scope, warnings: string[]): string | undefined {
+function summaryOf(ability: AnyAbility, scope: Scope, warnings: string[]): string | undefined {
   const { summary } = ability;
   if (summary === undefined) return undefined;
   const { value, problem } = attempt(() => renderText(summary, scope));

@@ -1,6 +1,6 @@
-import type { Ability } from '../contract/ability.ts';
 import { Refusal } from '../contract/refusal.ts';
 import type { Reply } from '../contract/reply.ts';
+import type { AnyAbility } from '../contract/workflow.ts';
 import type { Finding } from '../guard/checks.ts';
 import { randomId } from '../ledger/ids.ts';
 import { advance } from './advance.ts';
@@ -9,10 +9,10 @@ import { doChores } from './chores.ts';
 import { dispatch, logFieldsOf } from './commit.ts';
 import { keep, logCall } from './keep.ts';
 import { answerRepeat, refuse } from './refuse.ts';
-import { replyOf } from './results.ts';
-import type { Call, Run, Runtime } from './runtime.ts';
+import { replyOf, withProgress } from './results.ts';
+import type { Call, CallRun, Run, Runtime } from './runtime.ts';
 
-export function isLogOnly({ origin, request }: Call, ability: Ability): boolean {
+export function isLogOnly({ origin, request }: Call, ability: AnyAbility): boolean {
   return origin ? origin.kind === 'lookup' : ability.audit === 'log' && !request.callback;
 }
 
@@ -33,7 +33,7 @@ export async function start(runtime: Runtime, call: Call, run: Run): Promise<Fin
 /** A plain read has nothing to protect, so it runs in memory and is recorded once, at its end. */
 async function read(runtime: Runtime, call: Call, run: Run, logOnly: boolean): Promise<Finding> {
   if (call.keyed) run.action.id = randomId();
-  await makeAttempt(runtime, run, run.action);
+  await makeAttempt(runtime, run as CallRun, run.action);
   if (run.action.next) await advance(runtime, run);
   const { action, output, response } = run;
   const wanted = !logOnly || action.full_output !== undefined;
@@ -52,19 +52,21 @@ async function recordThenRun(runtime: Runtime, call: Call, run: Run): Promise<Re
   if (!won) {
     await quotas.refund(first.charges);
     // Without a key, only a tombstone can be at the id.
-    const reply = call.keyed ? answerRepeat(runtime, call, action) : replyOf(action);
+    const reply = call.keyed ? await answerRepeat(runtime, call, action) : replyOf(action);
     return reply instanceof Refusal ? refuse(runtime, call, reply) : reply;
   }
   run.action = action;
   if (run.inline) {
-    await makeAttempt(runtime, run, first);
+    await makeAttempt(runtime, run as CallRun, first);
+    // Nobody waits on a step, so from here it is treated as queued work is.
+    run.inline = first.inline_until !== undefined;
     await advance(runtime, run);
   } else if (action.chores) {
-    await doChores(runtime, run, ['callback']);
+    await doChores(runtime, run, true);
   }
   await dispatch(runtime, run.action);
   logCall(runtime, call, run.action, true);
-  return replyOf(run.action);
+  return withProgress(runtime, run.action);
 }
 
 /**

@@ -7,18 +7,20 @@ import type { ActionFilter } from '../contract/request.ts';
 import { isUnfinished } from '../contract/status.ts';
 import { clip } from '../contract/text.ts';
 import { maySee, oversees } from '../guard/access.ts';
+import { prepare } from '../guard/guard.ts';
 import type { Identity } from '../guard/identify.ts';
 import type { Action } from '../ledger/action.ts';
 import { ACTION_ID } from '../ledger/ids.ts';
 import { between } from '../ledger/indexes.ts';
-import { replyOf } from './results.ts';
+import { needsPerson } from '../ledger/transitions.ts';
+import { withProgress } from './results.ts';
 import { type Runtime, scopeOf } from './runtime.ts';
 import { resume } from './work.ts';
 
 /** An action that is not the caller's to see is answered like one that does not exist. */
 export async function findAction({ ledger }: Runtime, identity: Identity, id: string): Promise<Action | Refusal> {
   const action = ACTION_ID.test(id) ? await ledger.get(id) : undefined;
-  if (action && maySee(identity, action)) return action;
+  if (action && action.origin?.kind !== 'mark' && maySee(identity, action)) return action;
   const next = 'Check the id. A finished action is kept for a limited time, and an audit: log read only in the log.';
   return new Refusal('not_found', `There is no action ${clip(id, 60)} that you may see.`, next);
 }
@@ -35,10 +37,10 @@ export async function awaitAction({ ledger }: Runtime, action: Action, until: nu
 
 /** Someone who is asked to decide also sees the params and exactly what is sent. */
 export async function viewOf(runtime: Runtime, identity: Identity, action: Action): Promise<ActionView> {
-  const { id: action_id, ability_id, ability_version, caller, intent, task_id, status } = action;
+  const { id: action_id, ability_id, ability_version, caller, intent, task_id } = action;
   const created_at = new Date(action.created_at).toISOString();
   const view: ActionView = {
-    ...replyOf(action),
+    ...(await withProgress(runtime, action)),
     action_id,
     ability_id,
     ability_version,
@@ -47,17 +49,10 @@ export async function viewOf(runtime: Runtime, identity: Identity, action: Actio
     task_id,
     created_at,
   };
-  if (!['awaiting_approval', 'escalated', 'unknown'].includes(status) || !oversees(identity, action)) return view;
+  if (!needsPerson(action) || !oversees(identity, action)) return view;
   const run = await resume(runtime, action, 0);
-  const { entry, ability, system } = run.published;
-  const prepared = runtime.connector.prepare({
-    namespace: entry.namespace,
-    ability,
-    system,
-    scope: scopeOf(run),
-    actionId: action_id,
-  });
-  return { ...view, params: run.params, request: prepared instanceof Refusal ? undefined : prepared.preview() };
+  const prepared = prepare(runtime.connector, run.published, scopeOf(run), action_id);
+  return { ...view, params: run.params, request: prepared instanceof Refusal ? undefined : prepared?.preview() };
 }
 
 // One request looks at so many records and gives so many bytes, and then hands back a cursor.
@@ -87,7 +82,7 @@ export async function listActions(
 
   // Whatever is unfinished is in the due index, which is small however long the history is.
   const pages =
-    status && isUnfinished(status)
+    status && (isUnfinished(status) || status === 'compensation_failed')
       ? runtime.ledger.byDueTime({ ...between(0, END_OF_TIME), limit: 100 }, cursor)
       : runtime.ledger.byCreation({ ...between(since, until), limit: 100 }, cursor);
   const actions: ActionView[] = [];

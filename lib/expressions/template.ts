@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import type { Ability } from '../contract/ability.ts';
 import { type Json, type JsonObject, setOwn, stringifyJson } from '../contract/json.ts';
 import type { System } from '../contract/system.ts';
 import { clip } from '../contract/text.ts';
+import type { AnyAbility } from '../contract/workflow.ts';
 import { ExpressionError } from './error.ts';
 import { Absent, type Program, plainPath, readPath, type Scope, showPath } from './path.ts';
 import { type Part, splitTemplate } from './split.ts';
@@ -21,10 +21,21 @@ export async function prepareExpressions(): Promise<void> {
 }
 
 /** The fields of a document that hold an expression without `${…}` around it. */
-const BARE = new Set(['when', 'from', 'x-from', 'require', 'sum', 'by', 'until', 'landed_when', 'failed_when']);
+const BARE = new Set([
+  'when',
+  'from',
+  'x-from',
+  'require',
+  'sum',
+  'by',
+  'until',
+  'landed_when',
+  'failed_when',
+  'for_each',
+]);
 
 /** Whether a document has an expression that is more than a plain path. It may err towards true. */
-export function needsCel(document: Ability | System): boolean {
+export function needsCel(document: AnyAbility | System): boolean {
   const needs = ([key, value]: [string, unknown]): boolean => {
     if (typeof value !== 'string') return typeof value === 'object' && Object.entries(value ?? {}).some(needs);
     if (BARE.has(key) && !plainPath(value)) return true;

@@ -2,6 +2,7 @@ import type { Ability } from '../contract/ability.ts';
 import type { Json, JsonObject } from '../contract/json.ts';
 import { Refusal, refuseFor } from '../contract/refusal.ts';
 import type { Reply } from '../contract/reply.ts';
+import type { AnyAbility } from '../contract/workflow.ts';
 import { holds, render, type Scope } from '../expressions/template.ts';
 import { attempt, sentence, undecidable } from './rules.ts';
 
@@ -11,7 +12,7 @@ export type LookUp = (abilityId: string, params: JsonObject) => Promise<Finding>
 
 type Check = NonNullable<Ability['checks']>[number];
 
-export async function runChecks(ability: Ability, scope: Scope, lookUp: LookUp): Promise<Refusal | undefined> {
+export async function runChecks(ability: AnyAbility, scope: Scope, lookUp: LookUp): Promise<Refusal | undefined> {
   for (const check of ability.checks ?? []) {
     const params = attempt(() => render(check.params ?? {}, scope) as JsonObject);
     if (params.problem !== undefined) return undecidable(`The check with ${check.ability_id}`, params.problem);

@@ -1,7 +1,7 @@
 import { timeoutMsOf } from '../contract/defaults.ts';
 import type { Entry } from '../contract/entry.ts';
 import { Refusal } from '../contract/refusal.ts';
-import type { Published } from '../registry/catalog.ts';
+import type { PublishedCall } from '../registry/catalog.ts';
 import type { Pauses } from '../registry/pauses.ts';
 import type { Breakers } from './breaker.ts';
 import { limit, systemLimits } from './limits.ts';
@@ -19,11 +19,12 @@ export type Passage = { refusal?: Refusal; limited?: boolean; probe?: boolean };
 
 export async function passGate(
   { breakers, windows }: { breakers: Breakers; windows: Windows },
-  { entry, ability, system }: Published,
+  { entry, ability, system }: PublishedCall,
   attemptId: string,
+  limited = true,
 ): Promise<Passage> {
   const passed = await breakers.pass(entry, system, timeoutMsOf(ability));
   if (passed instanceof Refusal) return { refusal: passed };
-  const refusal = system.rate_limit && (await limit(windows, systemLimits(entry, system), attemptId));
+  const refusal = limited && system.rate_limit && (await limit(windows, systemLimits(entry, system), attemptId));
   return refusal ? { refusal, limited: true } : { probe: passed === 'probe' };
 }

@@ -17,7 +17,8 @@ export type Allowed = {
   published: Published;
   params: JsonObject;
   scope: Scope;
-  prepared: Prepared;
+  /** Absent for a workflow. */
+  prepared?: Prepared;
   claims: Claim[];
   approvalReason?: string;
 };
@@ -30,12 +31,13 @@ export async function guard(
   { id, identity: { principal, caller }, request, origin }: Asked,
 ): Promise<Allowed | Refusal> {
   const published = await catalog.find(request.ability_id);
-  if (!published) return unknownAbility(catalog, principal, request.ability_id);
-  const { entry, ability, system } = published;
+  // An id that one namespace refers to may since have been dropped, and taken by another.
+  if (!published || (origin && origin.namespace !== published.entry.namespace)) {
+    return unknownAbility(catalog, principal, request.ability_id);
+  }
+  const { entry, ability } = published;
 
-  // The catalog's author chose these calls, not the agent.
-  const onCatalogAuthority = origin?.kind === 'lookup' || origin?.kind === 'notify';
-  const forbidden = onCatalogAuthority ? undefined : permit(principal, entry);
+  const forbidden = permit(principal, entry, origin?.authority);
   if (forbidden) return forbidden;
 
   const scope: Scope = { caller, action: { id } };
@@ -49,8 +51,19 @@ export async function guard(
   const claims = claimsOf(ability, caller, scope);
   if (claims instanceof Refusal) return claims;
 
-  const prepared = connector.prepare({ namespace: entry.namespace, ability, system, scope, actionId: id });
+  const prepared = prepare(connector, published, scope, id);
   if (prepared instanceof Refusal) return prepared;
 
   return { published, params, scope, prepared, claims, approvalReason: reasonToApprove(ability, scope) };
+}
+
+export function prepare(
+  connector: Connector,
+  published: Published,
+  scope: Scope,
+  actionId: string,
+): Prepared | Refusal | undefined {
+  if (!published.system) return undefined;
+  const { entry, ability, system } = published;
+  return connector.prepare({ namespace: entry.namespace, ability, system, scope, actionId });
 }

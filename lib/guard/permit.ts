@@ -1,7 +1,8 @@
 import type { Effect } from '../contract/ability.ts';
-import type { Entry } from '../contract/entry.ts';
+import type { Entry, Requirement } from '../contract/entry.ts';
 import type { Principal } from '../contract/principal.ts';
 import { Refusal } from '../contract/refusal.ts';
+import type { Origin } from '../ledger/action.ts';
 
 function matches(grant: string, permission: string): boolean {
   const [first = '', ...rest] = grant.split('*');
@@ -22,12 +23,15 @@ export function holds({ grants, writes }: Principal, permission: string, effect:
   return grants.some((grant) => (grant.includes('*') ? wildcards && matches(grant, permission) : grant === permission));
 }
 
-export function mayRun(principal: Principal, entry: Entry): boolean {
+export function mayRun(principal: Principal, entry: Requirement): boolean {
   if (principal.role === 'publisher' && principal.namespace !== entry.namespace) return false;
   return holds(principal, entry.permission, entry.effect);
 }
 
-export function permit(principal: Principal, entry: Entry): Refusal | undefined {
+/** A workflow's step runs on the workflow's permission, and what the catalog's author chose on none. */
+export function permit(principal: Principal, own: Entry, authority?: Origin['authority']): Refusal | undefined {
+  if (authority === 'catalog') return undefined;
+  const entry = authority ? { ...authority, effect: own.effect === 'write' ? own.effect : authority.effect } : own;
   if (mayRun(principal, entry)) return undefined;
   const { permission } = entry;
   const next = holds(principal, permission, entry.effect)

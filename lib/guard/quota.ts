@@ -1,10 +1,11 @@
 import type { Table } from '../aws/table.ts';
-import type { Ability, Quota } from '../contract/ability.ts';
+import type { Quota } from '../contract/ability.ts';
 import { quotasOf } from '../contract/defaults.ts';
 import { digest } from '../contract/digest.ts';
 import { canonicalJson } from '../contract/json.ts';
 import type { Caller } from '../contract/principal.ts';
 import { Refusal } from '../contract/refusal.ts';
+import type { AnyAbility } from '../contract/workflow.ts';
 import { evaluate, type Scope } from '../expressions/template.ts';
 import type { Charge } from '../ledger/action.ts';
 import { attempt, undecidable } from './rules.ts';
@@ -17,7 +18,7 @@ export type Quotas = ReturnType<typeof openQuotas>;
 const millionths = (amount: number | bigint): bigint =>
   typeof amount === 'bigint' ? amount * 1_000_000n : BigInt(Math.round(Math.min(amount, 1e20) * 1e6));
 
-export function claimsOf(ability: Ability, caller: Caller, scope: Scope): Claim[] | Refusal {
+export function claimsOf(ability: AnyAbility, caller: Caller, scope: Scope): Claim[] | Refusal {
   const claims: Claim[] = [];
   for (const quota of quotasOf(ability)) {
     const { sum, by, per } = quota;

@@ -1,7 +1,7 @@
-import type { Ability } from '../contract/ability.ts';
 import { approvalOf } from '../contract/defaults.ts';
 import { Refusal } from '../contract/refusal.ts';
 import { clip } from '../contract/text.ts';
+import type { AnyAbility } from '../contract/workflow.ts';
 import { ExpressionError, holds, renderText, type Scope } from '../expressions/template.ts';
 
 /** Runs a catalog author's expression, giving its value or why it has none. */
@@ -25,7 +25,7 @@ export function undecidable(what: string, problem: string): Refusal {
   return new Refusal('policy_denied', `${what} could not be evaluated, so the call is refused: ${problem}.`, next);
 }
 
-export function deny(ability: Ability, scope: Scope): Refusal | undefined {
+export function deny(ability: AnyAbility, scope: Scope): Refusal | undefined {
   for (const { when, reason } of ability.deny ?? []) {
     const { value, problem } = attempt(() => holds(when, scope));
     if (problem !== undefined) return undecidable('A rule', problem);
@@ -37,7 +37,7 @@ export function deny(ability: Ability, scope: Scope): Refusal | undefined {
 }
 
 /** Why a person must approve this call; nothing when none must. A condition that cannot be evaluated asks. */
-export function reasonToApprove(ability: Ability, scope: Scope): string | undefined {
+export function reasonToApprove(ability: AnyAbility, scope: Scope): string | undefined {
   const approval = approvalOf(ability);
   if (!approval) return undefined;
   const { when, reason } = approval;

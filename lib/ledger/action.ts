@@ -1,4 +1,4 @@
-import type { Entry } from '../contract/entry.ts';
+import type { Entry, Requirement } from '../contract/entry.ts';
 import type { Json, JsonObject } from '../contract/json.ts';
 import type { Caller } from '../contract/principal.ts';
 import type { Decision, Recovery, Reply, ReplyError } from '../contract/reply.ts';
@@ -55,9 +55,18 @@ export type Action = {
   approved?: true;
   /** The ability's `checks` must pass again before the next attempt. */
   recheck?: true;
+  /** The ability's own limits had no room at admission, and must have before the first attempt. */
+  unmetered?: true;
   notifies?: true;
   charges?: Charge[];
   undo_params?: JsonObject;
+
+  flow?: Flow;
+  /** The task token of the state machine that waits for this action. `direct` lets a success answer it outright. */
+  waiter?: { token: string; direct?: true };
+  /** Part of a workflow that has not ended, which would run it again if it expired. */
+  held?: true;
+  kept_from?: number;
 
   result: Result;
   full_output?: Parts & { page_bytes: number };
@@ -67,7 +76,40 @@ export type Action = {
 };
 
 /** What started an action that no caller asked for directly. */
-export type Origin = { kind: 'fallback' | 'undo' | 'notify' | 'retry' | 'lookup'; parent: string };
+export type Origin = {
+  kind: 'fallback' | 'undo' | 'notify' | 'retry' | 'lookup' | 'step' | 'compensation' | 'mark';
+  parent: string;
+  namespace: string;
+  /** What the caller must hold in place of the ability's own permission: its workflow's, or nothing at all. */
+  authority?: Requirement | 'catalog';
+  /** For a compensation: the round of it that started this undo. */
+  round?: number;
+};
+
+/** A workflow's own state. Its steps are actions, and its decisions are marks, each at an id derived from its own. */
+export type Flow = {
+  /** Which execution is listened to, and on which machine. */
+  run: number;
+  machine: string;
+  /** The machine of the previous execution, when that one is to be stopped. */
+  replaces?: string;
+  /** The steps that each loop adds. */
+  planned?: Record<string, number>;
+  /** An `end: succeeded` was reached, so no further step starts. */
+  ended?: { reason?: string };
+  halt?: Halt;
+};
+
+/** Why a workflow is being undone. Once this is set, it cannot succeed. */
+export type Halt = {
+  cause: 'failure' | 'cancel' | 'undo';
+  summary: string;
+  code?: ReplyError['code'];
+  /** A person's retry starts a new round, in which undos that failed are tried again. */
+  round: number;
+  /** The round of the enclosing workflow that asked for this one. */
+  outer_round?: number;
+};
 
 /** The request as it arrived, and its params once the guard has filled them. */
 export type Input = { request: string; params?: JsonObject };
@@ -82,15 +124,20 @@ export type Parts = { parts: string; count: number };
  * - `recover`: reconcile or resend a write that is in doubt.
  * - `poll`: ask about the system's long job.
  * - `follow`: start or look at the fallback.
+ * - `watch`: see that the workflow's execution is running.
  * - `person`: an approval expires; any other wait for a person goes on.
  *
  * A `parked` step has no queue message, and only the sweeper wakes it.
  */
-export type Next = { step: 'send' | 'reply' | 'recover' | 'poll' | 'follow' | 'person'; at: number; parked?: true };
+export type Next = {
+  step: 'send' | 'reply' | 'recover' | 'poll' | 'follow' | 'watch' | 'person';
+  at: number;
+  parked?: true;
+};
 
 /** Work that a change of status leaves behind. The action stays due until all of it is done. */
 export type Chore = {
-  kind: 'refund' | 'expire_input' | 'wake_parent' | 'notify' | 'callback';
+  kind: 'refund' | 'retain' | 'wake_parent' | 'wake_waiter' | 'notify' | 'callback';
   id: string;
   at: number;
   tries?: number;

@@ -12,9 +12,12 @@ export function keyedId({ tenant, name }: Caller, idempotencyKey: string): strin
   return `act_${digest(JSON.stringify(['key', tenant, name, idempotencyKey]))}`;
 }
 
+/** A key may be used again after its retention, and the time tells that action from the one before it. */
+export type Lineage = { id: string; created_at: number };
+
 /** The one id of something that an action causes, however often it is asked for. */
-export function childId(parent: string, purpose: string): string {
-  return `act_${digest(JSON.stringify(['child', parent, purpose]))}`;
+export function childId({ id, created_at }: Lineage, purpose: string): string {
+  return `act_${digest(JSON.stringify(['child', id, created_at, purpose]))}`;
 }
 
 export function randomToken(): string {

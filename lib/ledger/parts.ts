@@ -33,36 +33,42 @@ export function openParts(table: Table, retentionMs: number) {
     return items.every(isLive) ? parseJson(await unpack(items.map((item) => item.bytes as Uint8Array))) : undefined;
   }
 
-  // A reader pages through one output at a time, and should not pay for all of it on every page.
-  const recent = cached((name) => load(JSON.parse(name)), { max: 1, ms: 60_000 });
+  // Someone who pages through an output, or loops over a list, should not pay for all of it each time.
+  const recent = cached((name) => load(JSON.parse(name)), { max: 3, ms: 60_000 });
+
+  async function recall(parts: Parts): Promise<Json | undefined> {
+    const name = JSON.stringify(parts);
+    const value = await recent.get(name);
+    if (value === undefined) recent.forget(name);
+    return value;
+  }
 
   return {
     save,
 
     async outputOf({ full_output, result }: Action): Promise<Json | undefined> {
-      if (!full_output) return result.output;
-      const output = await recent.get(JSON.stringify(full_output));
-      if (output === undefined) recent.forget();
-      return output;
+      return full_output ? recall(full_output) : result.output;
     },
 
     /** The action with a large input moved out. It goes first, so that no record lacks its params. */
     async withInputStored(action: Action): Promise<Action> {
       const text = stringifyJson(action.input);
       if (Buffer.byteLength(text) <= INLINE_INPUT_BYTES) return action;
-      return { ...action, input: await save(await packParts(action.id, text), !action.next) };
+      return { ...action, input: await save(await packParts(action.id, text), !action.next && !action.held) };
     },
 
     async inputOf({ id, input }: Action): Promise<Input> {
-      const found = 'parts' in input ? await load(input) : input;
+      const found = 'parts' in input ? await recall(input) : input;
       if (!found) throw new Error(`The input of ${id} is no longer stored.`);
       return found as Input;
     },
 
-    /** Starts the retention of an input whose action has ended. */
-    async expire(parts: Parts): Promise<void> {
-      const change = { set: '#expires = :expires', if: 'attribute_exists(#pk)', values: { expires: expiry() } };
-      await Promise.all(keysOf(parts).map((key) => table.update(key, change)));
+    /** Keeps a large input for as long as its action: without end while that is unfinished or held. */
+    async retain({ input, next, held }: Action): Promise<void> {
+      if (!('parts' in input)) return;
+      const change =
+        next || held ? { remove: '#expires' } : { set: '#expires = :expires', values: { expires: expiry() } };
+      await Promise.all(keysOf(input).map((key) => table.update(key, { ...change, if: 'attribute_exists(#pk)' })));
     },
   };
 }

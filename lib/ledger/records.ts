@@ -20,15 +20,18 @@ export function openRecords(table: Table, { retentionMs, redispatchMs }: LedgerS
   function toItem(action: Action): Item {
     const { id, fingerprint } = action;
     const item: Item = { pk: id, token: action.writes[0], record: stringifyJson(action) };
-    item.time_shard = shardOf(id);
-    item.time_key = timeKey(action.created_at, id);
+    if (action.origin?.kind !== 'mark') {
+      item.time_shard = shardOf(id);
+      item.time_key = timeKey(action.created_at, id);
+    }
     if (action.next || action.status === 'succeeded') item.fingerprint = fingerprint;
     const due = dueTimeOf(action, Date.now(), redispatchMs);
-    if (due === Infinity) {
-      item.expires = Math.ceil(((action.finished_at ?? action.created_at) + retentionMs) / 1000);
-    } else {
+    if (due !== Infinity) {
       item.due_shard = shardOf(id);
       item.due_key = timeKey(due, id);
+    } else if (!action.held) {
+      const from = Math.max(action.finished_at ?? action.created_at, action.kept_from ?? 0);
+      item.expires = Math.ceil((from + retentionMs) / 1000);
     }
     return item;
   }
@@ -40,7 +43,9 @@ export function openRecords(table: Table, { retentionMs, redispatchMs }: LedgerS
   async function write(action: Action): Promise<Written> {
     const [previous] = action.writes;
     const token = randomToken();
-    const stamped = { ...action, writes: [token, ...action.writes.slice(0, TOKENS_KEPT - 1)] };
+    // The creator's token stays for good: one who wrongly believed that it lost would refund a charge that is in use.
+    const writes = [token, ...action.writes];
+    const stamped = { ...action, writes: writes.length > TOKENS_KEPT ? writes.toSpliced(-2, 1) : writes };
     const condition = previous
       ? { if: '#token = :previous', values: { previous } }
       : { if: 'attribute_not_exists(#pk) OR #expires <= :now', values: { now: Date.now() / 1000 } };

@@ -6,9 +6,22 @@ import { randomToken } from './ids.ts';
 const TRANSITIONS: Partial<Record<Status, Status[]>> = {
   awaiting_approval: ['queued', 'rejected', 'expired', 'cancelled'],
   queued: ['running', 'failed', 'escalated', 'expired', 'cancelled'],
-  running: ['succeeded', 'failed', 'unknown', 'queued', 'escalated', 'expired', 'cancelled'],
+  running: [
+    'succeeded',
+    'failed',
+    'unknown',
+    'queued',
+    'escalated',
+    'expired',
+    'cancelled',
+    'compensated',
+    'compensation_failed',
+  ],
   unknown: ['succeeded', 'failed', 'running', 'queued', 'escalated'],
   escalated: ['queued', 'succeeded', 'failed', 'cancelled'],
+  compensation_failed: ['running', 'compensated'],
+  // Only to undo a whole workflow.
+  succeeded: ['running'],
   // A late success outranks a person who resolved the action as failed.
   failed: ['succeeded', 'running'],
 };
@@ -31,10 +44,13 @@ export function assertLegal(from: Action, to: Action): void {
   if (from.status !== to.status && !TRANSITIONS[from.status]?.includes(to.status)) {
     throw new Error(`${from.id} cannot go from ${from.status} to ${to.status}.`);
   }
+  if (from.status === 'succeeded' && to.status === 'running' && !to.flow?.halt) {
+    throw new Error(`${from.id} has succeeded, and cannot run again.`);
+  }
   if (WITHOUT_EFFECT.includes(to.status) && to.doubts.length > 0) {
     throw new Error(`${from.id} cannot be ${to.status} while an attempt may have had an effect.`);
   }
-  if (isUnfinished(to.status) !== (to.next !== undefined)) {
+  if (to.status !== 'compensation_failed' && isUnfinished(to.status) !== (to.next !== undefined)) {
     throw new Error(`${from.id} must have a next step exactly while it is unfinished.`);
   }
 }
@@ -42,15 +58,26 @@ export function assertLegal(from: Action, to: Action): void {
 /** The action in a status, with the chores that this status leaves. */
 export function enter(action: Action, status: Status, result: Result, next?: Next): Action {
   let entered: Action = { ...action, status, result, next };
-  if (status === action.status) return entered;
-  const finished = !isUnfinished(status);
-  const news = finished || status === 'unknown' || status === 'escalated';
+  const finished = next === undefined;
+  const turned = finished !== (action.next === undefined);
+  if (status === action.status && !turned) return entered;
+  const news = finished || status === 'unknown' || status === 'escalated' || status === 'compensation_failed';
   entered.finished_at = finished ? Date.now() : undefined;
   if (finished && action.charges && WITHOUT_EFFECT.includes(status)) entered = owe(entered, 'refund');
-  if (finished && 'parts' in action.input) entered = owe(entered, 'expire_input');
+  if (turned && (action.flow || 'parts' in action.input)) entered = owe(entered, 'retain');
+  if (action.waiter && !isBusy(entered)) entered = owe(entered, 'wake_waiter');
   if (news && action.origin?.kind === 'fallback') entered = owe(entered, 'wake_parent');
   if (news && action.callback) entered = owe(entered, 'callback');
   return entered;
+}
+
+export function needsPerson({ next, status }: Action): boolean {
+  return next !== undefined && status !== 'queued' && status !== 'running';
+}
+
+/** Whether a workflow must wait for this action. One whose compensation failed has an answer, if a bad one. */
+export function isBusy({ next, status }: Action): boolean {
+  return next !== undefined && status !== 'compensation_failed';
 }
 
 /** A newer chore replaces one of its kind, since each acts on the action as it then stands. */

@@ -33,12 +33,16 @@ export function openTwins(table: Table, records: Records) {
   }
 
   return {
-    /** Sees keyed writes too, but through an index, and so not those of the last moment. */
-    async find(fingerprint: string): Promise<Action | undefined> {
+    /**
+     * Sees keyed writes too, but through an index, and so not those of the last moment. A success that was asked for
+     * after `since` counts however old it is.
+     */
+    async find(fingerprint: string, since = Infinity): Promise<Action | undefined> {
       const where = '#fingerprint = :fingerprint';
       const query = { index: 'twins', where, values: { fingerprint }, descending: true, limit: NEWEST_TWINS };
       const items = await table.query(query);
-      return (await records.getMany(items.map((item) => item.pk as string))).find(blocks);
+      const twins = await records.getMany(items.map((item) => item.pk as string));
+      return twins.find((twin) => blocks(twin) || (twin.status === 'succeeded' && twin.created_at >= since));
     },
 
     /** Takes the fingerprint for an action that is about to be created, or gives the twin that holds it. */

@@ -4,6 +4,7 @@ import { compileParams, type ParamsCheck } from '../catalog/params/validate.ts';
 import type { Ability } from '../contract/ability.ts';
 import type { Entry } from '../contract/entry.ts';
 import type { System } from '../contract/system.ts';
+import type { AnyAbility, Workflow } from '../contract/workflow.ts';
 import { needsCel, prepareExpressions } from '../expressions/template.ts';
 import { openBlobs } from './blobs.ts';
 import { readHead } from './head.ts';
@@ -11,7 +12,9 @@ import { pageOf } from './pages.ts';
 
 export type { Entry };
 
-export type Published = { entry: Entry; ability: Ability; system: System; checkParams: ParamsCheck };
+export type PublishedCall = { entry: Entry; ability: Ability; system: System; checkParams: ParamsCheck };
+export type PublishedWorkflow = { entry: Entry; ability: Workflow; system?: undefined; checkParams: ParamsCheck };
+export type Published = PublishedCall | PublishedWorkflow;
 
 export type Catalog = ReturnType<typeof openCatalog>;
 
@@ -25,7 +28,7 @@ export function openCatalog(table: Table) {
     { max: 100 },
   );
 
-  async function readDocument<T extends Ability | System>(version: string): Promise<T> {
+  async function readDocument<T extends AnyAbility | System>(version: string): Promise<T> {
     const document = await blobs.read<T>('document', version);
     if (needsCel(document)) await prepareExpressions();
     return document;
@@ -34,7 +37,7 @@ export function openCatalog(table: Table) {
   const systems = cached(readDocument<System>);
   const abilities = cached(
     async (version) => {
-      const ability = await readDocument<Ability>(version);
+      const ability = await readDocument<AnyAbility>(version);
       return { ability, checkParams: await compileParams(ability) };
     },
     { max: 5000 },
@@ -50,9 +53,9 @@ export function openCatalog(table: Table) {
   async function load(entry: Entry): Promise<Published> {
     const [{ ability, checkParams }, system] = await Promise.all([
       abilities.get(entry.version),
-      systems.get(entry.system_version),
+      entry.system_version ? systems.get(entry.system_version) : undefined,
     ]);
-    return { entry, ability, system, checkParams };
+    return { entry, ability, system, checkParams } as Published;
   }
 
   return {
@@ -74,9 +77,9 @@ export function openCatalog(table: Table) {
     },
 
     /** For listings: batched reads, and nothing compiled. */
-    loadAbilities(entries: Entry[]): Promise<Ability[]> {
+    loadAbilities(entries: Entry[]): Promise<AnyAbility[]> {
       const versions = entries.map(({ version }) => version);
-      return blobs.readMany<Ability>('document', versions);
+      return blobs.readMany<AnyAbility>('document', versions);
     },
 
     forget(): void {

@@ -47,7 +47,7 @@ export function openPauses(table: Table) {
       if (paused.size === 0) return undefined;
       const pause =
         paused.get(describeTarget({ ability: entry.ability_id })) ??
-        paused.get(describeTarget({ system: entry.system })) ??
+        (entry.system ? paused.get(describeTarget({ system: entry.system })) : undefined) ??
         (entry.effect === 'write' ? paused.get(describeTarget({ writes: true })) : undefined);
       return pause && { what: describeTarget(pause), reason: pause.reason };
     },

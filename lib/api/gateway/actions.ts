@@ -8,10 +8,11 @@ import {
   resolveSchema,
   waitSchema,
 } from '../../contract/request.ts';
-import { retryFailed, undo } from '../../executor/again.ts';
 import { decide } from '../../executor/decide.ts';
 import { readOutput } from '../../executor/output.ts';
+import { retryFailed } from '../../executor/retry.ts';
 import type { Runtime } from '../../executor/runtime.ts';
+import { undo } from '../../executor/undo.ts';
 import { awaitAction, findAction, listActions, viewOf } from '../../executor/view.ts';
 import { permitDecision } from '../../guard/access.ts';
 import type { Action } from '../../ledger/action.ts';

@@ -1,4 +1,4 @@
-import type { Ability } from '../../contract/ability.ts';
+import type { AnyAbility } from '../../contract/workflow.ts';
 import { buildGraph } from './graph.ts';
 import type { Finding } from './keywords.ts';
 import { lintLimits, lintRoot, lintValues } from './lint-meaning.ts';
@@ -8,7 +8,7 @@ import { enforcedSchemaOf } from './shorthand.ts';
 import { loadTools } from './tools.ts';
 
 /** Why an ability's params cannot be published. Each message reads after its path inside the document. */
-export async function lintParams(ability: Ability): Promise<Finding[]> {
+export async function lintParams(ability: AnyAbility): Promise<Finding[]> {
   if (ability.input && ability.input_schema) {
     return [{ path: ['input_schema'], message: 'cannot be used together with input; keep one of them' }];
   }

@@ -1,11 +1,11 @@
-import type { Ability } from '../../contract/ability.ts';
 import { isObject, type JsonObject } from '../../contract/json.ts';
+import type { AnyAbility } from '../../contract/workflow.ts';
 import { buildGraph, type Node } from './graph.ts';
 import { conjuncts, defaultOf, inPlace, namesIn, reach } from './relations.ts';
 import { enforcedSchemaOf } from './shorthand.ts';
 
 /** The JSON Schema that a model is shown: always of an object, and without the `from` params. */
-export function inputSchemaOf(ability: Ability): JsonObject {
+export function inputSchemaOf(ability: AnyAbility): JsonObject {
   const schema: JsonObject = { ...enforcedSchemaOf(ability), type: 'object' };
   const hidden = new Set(fromParams(ability).map(([name]) => name));
   if (hidden.size === 0) return schema;
@@ -16,7 +16,7 @@ export function inputSchemaOf(ability: Ability): JsonObject {
 }
 
 /** `names` includes the `from` params, `required` is what a caller must give, and `open` admits other names. */
-export function declaredParams(ability: Ability): { names: string[]; required: string[]; open: boolean } {
+export function declaredParams(ability: AnyAbility): { names: string[]; required: string[]; open: boolean } {
   const { root } = buildGraph(enforcedSchemaOf(ability));
   const always = conjuncts([root]);
   const supplied = new Set(fromParams(ability).map(([name]) => name));
@@ -38,10 +38,10 @@ function isClosed(node: Node): boolean {
   return node.unevaluatedProperties?.never === true && !reach([node], inPlace).some(admitsOthers);
 }
 
-const filledByGuard = new WeakMap<Ability, [string, string][]>();
+const filledByGuard = new WeakMap<AnyAbility, [string, string][]>();
 
 /** The params that the guard fills, each with its expression. It asks on every call, so the answer is kept. */
-export function fromParams(ability: Ability): [name: string, expression: string][] {
+export function fromParams(ability: AnyAbility): [name: string, expression: string][] {
   const known = filledByGuard.get(ability);
   if (known) return known;
   const { properties } = enforcedSchemaOf(ability);

@@ -1,5 +1,6 @@
-import type { Ability, Input } from '../../contract/ability.ts';
+import type { Input } from '../../contract/ability.ts';
 import type { JsonObject } from '../../contract/json.ts';
+import type { AnyAbility } from '../../contract/workflow.ts';
 
 /** Shorthand keys that only change their name on the way into JSON Schema. */
 export const KEYWORD_OF = {
@@ -19,7 +20,7 @@ export const KEYWORD_OF = {
 } as const;
 
 /** The schema that is enforced, `from` params included. */
-export function enforcedSchemaOf(ability: Ability): JsonObject {
+export function enforcedSchemaOf(ability: AnyAbility): JsonObject {
   return ability.input_schema ?? { type: 'object', ...closedObject(ability.input ?? {}) };
 }
 

@@ -1,7 +1,7 @@
-import type { Ability } from '../../contract/ability.ts';
 import type { Json, JsonObject } from '../../contract/json.ts';
 import type { FieldProblem } from '../../contract/refusal.ts';
 import { clip } from '../../contract/text.ts';
+import type { AnyAbility } from '../../contract/workflow.ts';
 import { settle } from './defaults.ts';
 import { satisfies } from './evaluate.ts';
 import { explain, MAX_FIELDS } from './explain.ts';
@@ -22,7 +22,7 @@ export type ParamsCheck = (
 const TOO_COSTLY = 'are too large or too deeply nested to check against this schema; send less in one call';
 
 /** The ability must have passed lintParams. */
-export async function compileParams(ability: Ability): Promise<ParamsCheck> {
+export async function compileParams(ability: AnyAbility): Promise<ParamsCheck> {
   const graph = buildGraph(enforcedSchemaOf(ability));
   const { root } = graph;
   const tools = await loadTools(graph);

@@ -1,0 +1,50 @@
+import type { Entry } from '../contract/entry.ts';
+import type { Action, Origin } from '../ledger/action.ts';
+
+type Rules = {
+  /** Someone asked for it just now, so it counts against their own limit. */
+  requested?: true;
+  /** It counts against the ability's limits and quotas. */
+  metered?: true;
+  /** It waits out a pause, a limit or a breaker, since no caller is there to try again. */
+  patient?: true;
+  /** Two instances may be starting it, so even a refusal is stored at its id, and decides for both. */
+  decisive?: true;
+  /** The catalog's author chose it, so the caller needs no grant. */
+  chosen?: true;
+};
+
+/** How the guard differs by what started a call. Validation, `deny`, `checks` and approval hold for all. */
+const RULES: Record<Origin['kind'] | 'caller', Rules> = {
+  caller: { requested: true, metered: true },
+  undo: { requested: true, metered: true },
+  retry: { metered: true },
+  fallback: { metered: true, decisive: true },
+  step: { metered: true, patient: true, decisive: true },
+  compensation: { patient: true, decisive: true, chosen: true },
+  notify: { patient: true, decisive: true, chosen: true },
+  lookup: { chosen: true },
+  mark: { decisive: true },
+};
+
+export function rulesOf(origin: Origin | undefined): Rules {
+  return RULES[origin?.kind ?? 'caller'];
+}
+
+type Parent = Pick<Action, 'id' | 'entry' | 'origin' | 'held'>;
+
+export function originOf(parent: Parent, kind: Origin['kind']): Origin {
+  const { ability_id, namespace, effect, permission } = parent.entry as Entry;
+  const inherited = parent.origin?.authority;
+  const origin: Origin = { kind, parent: parent.id, namespace };
+  if (RULES[kind].chosen) origin.authority = 'catalog';
+  if (kind === 'fallback') origin.authority = inherited;
+  if (kind === 'step') origin.authority = inherited ?? { ability_id, namespace, effect, permission };
+  return origin;
+}
+
+/** Whatever a workflow relies on, to know what has been done, is kept for as long as the workflow. */
+export function isHeld(parent: Parent, kind: Origin['kind']): true | undefined {
+  if (kind === 'step' || kind === 'compensation' || kind === 'mark') return true;
+  return kind === 'notify' || kind === 'lookup' ? undefined : parent.held;
+}

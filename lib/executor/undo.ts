@@ -1,0 +1,107 @@
+import type { Entry } from '../contract/entry.ts';
+import { type JsonObject, stringifyJson } from '../contract/json.ts';
+import { Refusal } from '../contract/refusal.ts';
+import type { Reply } from '../contract/reply.ts';
+import { render } from '../expressions/template.ts';
+import { paused } from '../guard/gate.ts';
+import type { Identity } from '../guard/identify.ts';
+import { permit } from '../guard/permit.ts';
+import { attempt } from '../guard/rules.ts';
+import type { Action } from '../ledger/action.ts';
+import { childId } from '../ledger/ids.ts';
+import { commit, dispatch } from './commit.ts';
+import { halt } from './flow.ts';
+import { childCall } from './lookup.ts';
+import { withProgress } from './results.ts';
+import { type Books, type Run, type Runtime, scopeOf } from './runtime.ts';
+import { resume } from './work.ts';
+
+/** An action's undo has this one id, whether a caller or a compensation asks for it. */
+export const undoIdOf = (action: Action): string => childId(action, 'undo');
+
+/** The action whose call had the effect: this one, or the fallback that stood in for it. */
+export async function doerOf(books: Books, action: Action): Promise<Action> {
+  const { step, status, action_id } = action.recovery?.at(-1) ?? {};
+  if (step !== 'fallback' || status !== 'succeeded') return action;
+  const standIn = await books.ledger.get(action_id as string);
+  // Once its record is gone, nothing says how to undo it.
+  return standIn ? doerOf(books, standIn) : { ...action, entry: undefined };
+}
+
+/** Undoes an action at a caller's request, through the whole guard. */
+export async function undo(
+  runtime: Runtime,
+  identity: Identity,
+  asked: Action,
+  until: number,
+  why?: string,
+): Promise<Reply | Refusal> {
+  if (asked.flow?.halt?.cause === 'undo') return withProgress(runtime, asked);
+  if (asked.status !== 'succeeded') {
+    return new Refusal('conflict', `${asked.id} is ${asked.status}.`, 'Only an action that succeeded can be undone.');
+  }
+  if (asked.flow && asked.entry?.effect === 'write') return undoWorkflow(runtime, identity, asked, why);
+
+  const action = await doerOf(runtime, asked);
+  const target = await undoCallOf(runtime, action);
+  if (target instanceof Refusal) return target;
+  const id = undoIdOf(action);
+  const parent = { ...action, intent: why ?? `Undo ${action.id}.` };
+  const { reply } = await runtime.admit(childCall(parent, 'undo', target, { id, identity, until }));
+  if (reply.action_id === id) {
+    await commit(runtime, asked, (current) =>
+      current.result.undo_action_id ? undefined : { ...current, result: { ...current.result, undo_action_id: id } },
+    );
+  }
+  return reply;
+}
+
+/** A workflow is undone in place, by its compensation, on the permission that ran it. */
+async function undoWorkflow(
+  runtime: Runtime,
+  { principal }: Identity,
+  asked: Action,
+  why?: string,
+): Promise<Reply | Refusal> {
+  const entry = asked.entry as Entry;
+  const refusal = permit(principal, entry) ?? (await paused(runtime.pauses, entry));
+  if (refusal) return refusal;
+  const summary = `${principal.name} asked to undo ${entry.ability_id}${why ? `: ${why}` : '.'}`;
+  const { action, won } = await commit(runtime, asked, (current) =>
+    current.status === 'succeeded' ? halt(current, { cause: 'undo', summary, round: 0 }) : undefined,
+  );
+  if (won) await dispatch(runtime, action);
+  return withProgress(runtime, action);
+}
+
+/** The ability and params that undo an action, as its own version of the catalog gave them. */
+export async function undoCallOf(
+  runtime: Runtime,
+  action: Action,
+): Promise<{ ability_id: string; params: JsonObject } | Refusal> {
+  const run = action.entry && (await resume(runtime, action, 0));
+  const { undo, irreversible } = run?.published.ability ?? {};
+  if (!run || !undo) {
+    const summary = `${action.ability_id} ${irreversible ? 'is irreversible' : 'has no undo'}.`;
+    return new Refusal('conflict', summary, 'Tell the user that it cannot be undone here.');
+  }
+  const params = action.undo_params ?? (await lateParamsOf(runtime, run, undo.params ?? {}));
+  if (!Array.isArray(params)) return { ability_id: undo.ability_id, params };
+  const summary = `The undo of ${action.id} needs ${params.join(', ')}, which the system's reply never gave.`;
+  return new Refusal('conflict', summary, `Find the values in the system, and call ${undo.ability_id} with them.`);
+}
+
+/**
+ * For a success that a person or a later read established: the params, or the names of those that only the lost
+ * reply could have given.
+ */
+async function lateParamsOf(runtime: Runtime, run: Run, template: JsonObject): Promise<JsonObject | string[]> {
+  // The output of a reconciling read has another shape, so its fields may mean other things.
+  const reconciled = run.action.result.evidence?.reconciled_by !== undefined;
+  const output = reconciled ? undefined : await runtime.ledger.parts.outputOf(run.action);
+  const { value: params } = attempt(() => render(template, { ...scopeOf(run), output }) as JsonObject);
+  const lacking = Object.keys(template).filter(
+    (name) => !params || (params[name] === undefined && /\b(output|response)\b/.test(stringifyJson(template[name]))),
+  );
+  return params && lacking.length === 0 ? params : lacking;
+}

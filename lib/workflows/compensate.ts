@@ -1,0 +1,121 @@
+import pMap from 'p-map';
+import { Refusal } from '../contract/refusal.ts';
+import { clip } from '../contract/text.ts';
+import { commit, dispatch } from '../executor/commit.ts';
+import { askPerson, waitForPerson } from '../executor/conclude.ts';
+import { cancel } from '../executor/decide.ts';
+import { compensateAgain, halt } from '../executor/flow.ts';
+import { childCall, withoutGrants } from '../executor/lookup.ts';
+import { refuse } from '../executor/refuse.ts';
+import { doerOf, undoCallOf } from '../executor/undo.ts';
+import type { Action, Halt, Origin, Result } from '../ledger/action.ts';
+import { enter, isBusy } from '../ledger/transitions.ts';
+import { type Answer, awaitAction, type Context, changeFlow, recordOf, surveyAll, tombstone } from './context.ts';
+import { changesIn, type Effect, effectsOf, undosOf } from './effects.ts';
+import { stepViewsOf } from './progress.ts';
+
+/** The tasks that undo a workflow. They work from the ledger, whatever path the execution took. */
+
+const haltOf = ({ run }: Context): Halt => run.action.flow?.halt as Halt;
+
+/** Brings every step to a certain end, so that the list of effects is final. */
+async function settle(context: Context): Promise<Answer> {
+  const { runtime, run } = context;
+  for (;;) {
+    const { frontier, states, facts } = await surveyAll(runtime, run.action, run.published);
+    const busy = facts.filter(isBusy);
+    await pMap(frontier, (id) => tombstone(context, id), { concurrency: 20 });
+    const stopped = await pMap(busy, (step) => callOff(context, step), { concurrency: 20 });
+    if (frontier.length + busy.length === 0) return { effects: changesIn(states).map(({ action }) => action.id) };
+    const slow = stopped.find(isBusy);
+    if (slow && frontier.length === 0 && !(await awaitAction(context, slow))) return 'waiting';
+  }
+}
+
+/** Cancels a step that has not been sent, or the fallback that it is waiting for. */
+async function callOff(context: Context, step: Action): Promise<Action> {
+  const { runtime, run } = context;
+  const fallback =
+    step.next?.step === 'follow' && (await runtime.ledger.get(step.recovery?.at(-1)?.action_id as string));
+  if (fallback) await callOff(context, fallback);
+  const summary = `${step.ability_id} was cancelled, because ${run.action.ability_id} is being undone.`;
+  const { action, won } = await commit(runtime, step, (current) => cancel(current, summary));
+  if (won) await dispatch(runtime, action);
+  return action;
+}
+
+/** Undoes one effect, or finds that it cannot. Either way the older ones follow. */
+async function undo(context: Context): Promise<Answer> {
+  const effect = await recordOf(context, context.task.effect as string);
+  const undoing = await (effect.flow ? undoWorkflow(context, effect) : undoCall(context, effect));
+  return (await awaitAction(context, undoing, true)) ? {} : 'waiting';
+}
+
+async function undoWorkflow(context: Context, inner: Action): Promise<Action> {
+  const { runtime, run } = context;
+  const { round } = haltOf(context);
+  const summary = `${run.action.ability_id}, of which this is a step, is being undone.`;
+  const { action, won } = await commit(runtime, inner, (current) => {
+    if (current.status === 'succeeded') return halt(current, { cause: 'undo', summary, round: 0, outer_round: round });
+    return (current.flow?.halt?.outer_round ?? 0) < round ? compensateAgain(current, round) : undefined;
+  });
+  if (won) await dispatch(runtime, action);
+  return action;
+}
+
+async function undoCall(context: Context, effect: Action): Promise<Action> {
+  const { runtime, run } = context;
+  const { round } = haltOf(context);
+  const doer = await doerOf(runtime, effect);
+  const { undos, nextId: id } = await undosOf(runtime, doer);
+  const last = undos.at(-1);
+  if (last && (last.next || last.status === 'succeeded' || (last.origin?.round ?? -1) >= round)) return last;
+
+  const target = await undoCallOf(runtime, doer);
+  const asked = target instanceof Refusal ? { ability_id: doer.ability_id as string, params: {} } : target;
+  const parent = { ...run.action, intent: `Undo ${effect.id}.` };
+  const call = childCall(parent, 'compensation', asked, {
+    id,
+    identity: withoutGrants(parent.caller),
+    until: run.until,
+  });
+  (call.origin as Origin).round = round;
+  await (target instanceof Refusal ? refuse(runtime, call, target) : runtime.admit(call));
+  return recordOf(context, id);
+}
+
+async function close(context: Context): Promise<Answer> {
+  const { runtime, run } = context;
+  const { states } = await surveyAll(runtime, run.action, run.published);
+  const effects = await effectsOf(runtime, states);
+  const { cause, summary, code = 'cancelled' } = haltOf(context);
+  const standing = effects.filter(({ undone }) => !undone);
+  const base = { evidence: { workflow: run.published.ability.ability_id }, steps: stepViewsOf(states, true, effects) };
+  const ended = (more: string): Result => ({
+    summary: `${summary} ${more}`,
+    ...base,
+    error:
+      cause === 'undo' ? undefined : { code, retryable: false, next: 'Tell the user. A new call would start afresh.' },
+  });
+
+  const won = await changeFlow(context, (action) => {
+    if (standing.length > 0) {
+      const next = `Do not repeat it. Tell the user that a person has it; GET /v1/actions/${action.id} shows the end.`;
+      const result = { ...ended(`It was not fully undone. ${standing.slice(0, 5).map(whyItStands).join(' ')}`) };
+      result.error = { code: 'effect_stands', retryable: false, next };
+      return askPerson(enter(action, 'compensation_failed', result, waitForPerson()));
+    }
+    if (effects.length === 0 && cause !== 'undo') {
+      return enter(action, cause === 'cancel' ? 'cancelled' : 'failed', ended('Nothing was changed.'));
+    }
+    const undone = clip(effects.map(({ key }) => key).join(', '), 500);
+    return enter(action, 'compensated', ended(undone ? `Undone: ${undone}.` : 'There was nothing to undo.'));
+  });
+  return won ? {} : 'halted';
+}
+
+function whyItStands({ key, action, undos }: Effect): string {
+  return `${key} still stands: ${clip((undos.at(-1) ?? action).result.summary.replace(' Nothing was changed.', ''), 300)}`;
+}
+
+export const COMPENSATION_TASKS = { settle, undo, close };

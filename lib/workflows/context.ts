@@ -1,0 +1,93 @@
+import type { JsonObject } from '../contract/json.ts';
+import { commit } from '../executor/commit.ts';
+import { isHeld, originOf } from '../executor/origins.ts';
+import type { Runtime, WorkflowRun } from '../executor/runtime.ts';
+import type { Action, Flow, Result } from '../ledger/action.ts';
+import { isBusy } from '../ledger/transitions.ts';
+import { loadFacts } from './facts.ts';
+import { planOf } from './plan.ts';
+import type { Signal, Task } from './protocol.ts';
+import type { StepsReader } from './scope.ts';
+import { type Survey, survey } from './survey.ts';
+
+/** One task of an execution, with the workflow's record as the task found it. */
+export type Context = { runtime: Runtime; run: WorkflowRun; task: Task; readSteps: StepsReader };
+
+/** A task's output, a signal, or `waiting` when the action that it waits for will answer. */
+export type Answer = JsonObject | Signal | 'waiting';
+
+export async function surveyAll(
+  { ledger }: Runtime,
+  action: Action,
+  published: WorkflowRun['published'],
+): Promise<Survey & { facts: Action[] }> {
+  const { top, nodes } = planOf(published.ability);
+  const facts = action.flow
+    ? await loadFacts(ledger, action, [...nodes.values()])
+    : { parent: action, byId: new Map() };
+  return { ...survey(facts, top), facts: [...facts.byId.values()] };
+}
+
+/** Changes the workflow's record, unless another execution has taken over. */
+export async function changeFlow(
+  { runtime, run, task }: Context,
+  change: (action: Action, flow: Flow) => Action | undefined,
+): Promise<boolean> {
+  const { action, won } = await commit(runtime, run.action, (current) =>
+    current.next?.step === 'watch' && current.flow?.run === task.run ? change(current, current.flow) : undefined,
+  );
+  run.action = action;
+  return won;
+}
+
+type Mark = { status: 'succeeded' | 'refused' | 'cancelled'; result: Result; params?: JsonObject };
+
+/** Stores a decision at its id, and gives whichever was stored there first. */
+export async function mark(
+  { runtime: { ledger }, run: { action: parent } }: Context,
+  id: string,
+  { status, result, params }: Mark,
+): Promise<Action> {
+  const draft: Action = {
+    id,
+    status,
+    writes: [],
+    created_at: Date.now(),
+    caller: parent.caller,
+    origin: originOf(parent, 'mark'),
+    held: isHeld(parent, 'mark'),
+    input: { request: '', params },
+    attempts: 0,
+    doubts: [],
+    result,
+    trail: [],
+  };
+  return (await ledger.create(await ledger.parts.withInputStored(draft))).action;
+}
+
+export function tombstone(context: Context, id: string): Promise<Action> {
+  return mark(context, id, { status: 'cancelled', result: { summary: 'The workflow stopped before this step.' } });
+}
+
+/**
+ * Leaves the task's token on an action that is still busy. That is a compare-and-set on the action itself, so it
+ * cannot end unseen in between. Gives the action if it has ended after all.
+ */
+export async function awaitAction(
+  { runtime, task }: Context,
+  child: Action,
+  direct?: true,
+): Promise<Action | undefined> {
+  const waiter = { token: task.token, direct };
+  const { action, won } = await commit(runtime, child, (current) =>
+    isBusy(current) ? { ...current, waiter } : undefined,
+  );
+  return won ? undefined : action;
+}
+
+/** The record that a call just left at its id. */
+export async function recordOf({ runtime }: Context, id: string): Promise<Action> {
+  const action = await runtime.ledger.get(id);
+  if (!action) throw new Error(`${id} may not have been recorded.`);
+  return action;
+}

@@ -1,0 +1,42 @@
+import pMap from 'p-map';
+import type { Books } from '../executor/runtime.ts';
+import { doerOf, undoIdOf } from '../executor/undo.ts';
+import type { Action } from '../ledger/action.ts';
+import { childId } from '../ledger/ids.ts';
+import type { StepState } from './survey.ts';
+
+/** What a workflow has changed, and how far each change has been undone. */
+
+export type Effect = { key: string; action: Action; undos: Action[]; undone: boolean };
+
+function hadEffect({ status, entry, flow }: Action): boolean {
+  if (entry?.effect !== 'write') return false;
+  return status === 'succeeded' || (flow !== undefined && status !== 'failed' && status !== 'cancelled');
+}
+
+/** Newest first. */
+export function changesIn(states: Map<string, StepState>): (StepState & { action: Action })[] {
+  return [...states.values()]
+    .filter((state): state is StepState & { action: Action } => state.action !== undefined && hadEffect(state.action))
+    .sort((a, b) => b.rank - a.rank);
+}
+
+/** An undo that certainly had no effect is tried again at an id derived from its own, as a person's retry is. */
+export async function undosOf(books: Books, doer: Action): Promise<{ undos: Action[]; nextId: string }> {
+  const undos: Action[] = [];
+  for (let nextId = undoIdOf(doer); ; nextId = childId(undos.at(-1) as Action, 'retry')) {
+    const undo = await books.ledger.get(nextId);
+    if (!undo) return { undos, nextId };
+    undos.push(undo);
+    if (undo.next || undo.status === 'succeeded') return { undos, nextId };
+  }
+}
+
+export function effectsOf(books: Books, states: Map<string, StepState>): Promise<Effect[]> {
+  const effectOf = async ({ key, action }: StepState & { action: Action }): Promise<Effect> => {
+    if (action.flow) return { key, action, undos: [], undone: action.status === 'compensated' };
+    const { undos } = await undosOf(books, await doerOf(books, action));
+    return { key, action, undos, undone: undos.at(-1)?.status === 'succeeded' };
+  };
+  return pMap(changesIn(states), effectOf, { concurrency: 20 });
+}

@@ -1,0 +1,30 @@
+import { saveOutput } from '../executor/attempt.ts';
+import { succeed } from '../executor/conclude.ts';
+import { mapResponse, shape } from '../executor/shape.ts';
+import { type Answer, type Context, changeFlow, surveyAll } from './context.ts';
+import { stepViewsOf } from './progress.ts';
+
+/** Records a workflow's success, which its own facts must bear out and no halt may have preceded. */
+export async function finish(context: Context): Promise<Answer> {
+  const { runtime, run, readSteps } = context;
+  const { ability } = run.published;
+  const { ended } = run.action.flow ?? {};
+  const { course, states } = await surveyAll(runtime, run.action, run.published);
+  if (course !== 'passed' && !(ended && course !== 'open')) return 'halted';
+
+  run.steps = await readSteps(run.action, ability, [ability.output, ability.summary, ability.evidence]);
+  const all = [...states.values()];
+  const ran = all.filter(({ action }) => action?.status === 'succeeded').length;
+  const handled = all.filter(({ course, action }) => course === 'failed' && action).map(({ key }) => key);
+  const warnings =
+    handled.length > 0 ? [`These steps failed, and on_error took over: ${handled.slice(0, 20).join(', ')}.`] : [];
+  const fact = ended?.reason ?? `${ability.ability_id} succeeded after ${ran} step${ran === 1 ? '' : 's'}.`;
+  const mapped = mapResponse(run, undefined, { workflow: ability.ability_id }, warnings);
+  const success = await shape(run, mapped, fact, { ownSummary: !ended?.reason });
+  success.result.steps = stepViewsOf(states, true);
+
+  const won = await changeFlow(context, (action, flow) => (flow.halt ? undefined : succeed(action, success)));
+  if (!won) return 'halted';
+  await saveOutput(runtime, run, success);
+  return {};
+}

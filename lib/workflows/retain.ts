@@ -1,0 +1,37 @@
+import pMap from 'p-map';
+import { commit, dispatch } from '../executor/commit.ts';
+import type { Runtime, WorkflowRun } from '../executor/runtime.ts';
+import { doerOf } from '../executor/undo.ts';
+import type { Action } from '../ledger/action.ts';
+import { owe } from '../ledger/transitions.ts';
+import { surveyAll } from './context.ts';
+import { undosOf } from './effects.ts';
+
+// Steps outlast their workflow a little, so that an undo asked for at the last moment still finds them.
+const MARGIN_MS = 3_600_000;
+
+/** Holds a workflow's facts for as long as it may need them, and then starts their retention. */
+export async function retain(runtime: Runtime, { action: parent, published }: WorkflowRun): Promise<void> {
+  const held = parent.next ? true : parent.held;
+
+  async function keep(member: Action): Promise<void> {
+    const { action, won } = await commit(runtime, member, (current) => {
+      if (current.held === held) return undefined;
+      const kept: Action = { ...current, held, kept_from: Date.now() + MARGIN_MS };
+      return current.flow ? owe(kept, 'retain') : kept;
+    });
+    await runtime.ledger.parts.retain(action);
+    if (won && action.flow) await dispatch(runtime, action);
+    const fallbacks = await runtime.ledger.getMany(action.recovery?.flatMap(({ action_id }) => action_id ?? []) ?? []);
+    for (const fallback of fallbacks) await keep(fallback);
+  }
+
+  async function keepWithUndos(fact: Action): Promise<void> {
+    await keep(fact);
+    // Only a compensation or a caller's own undo can have left one.
+    if (fact.status !== 'succeeded' || fact.flow || !(parent.flow?.halt || fact.result.undo_action_id)) return;
+    for (const undo of (await undosOf(runtime, await doerOf(runtime, fact))).undos) await keep(undo);
+  }
+
+  await pMap((await surveyAll(runtime, parent, published)).facts, keepWithUndos, { concurrency: 20 });
+}

@@ -1,0 +1,68 @@
+import pMap from 'p-map';
+import { cached } from '../aws/cache.ts';
+import { type Json, type JsonObject, stringifyJson } from '../contract/json.ts';
+import type { Workflow } from '../contract/workflow.ts';
+import type { Lineage } from '../ledger/ids.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { factId, itemCountOf, loadFacts } from './facts.ts';
+import { inside, keyOf, type Node, planOf } from './plan.ts';
+import { type StepState, survey } from './survey.ts';
+
+// Publishing makes sure that `steps` is always followed by a literal id. A false match only costs a read.
+const STEP_REFERENCE = /\bsteps\s*(?:\.\s*(\w+)|\[\s*\\?['"]([\w-]+))/g;
+
+export type StepsReader = ReturnType<typeof openStepsReader>;
+
+/** Gives `steps` for an expression, reading only the steps that it names. */
+export function openStepsReader(ledger: Ledger) {
+  async function read(parent: Lineage, node: Node, index: number | undefined): Promise<JsonObject> {
+    const own = { ...node, handler: undefined };
+    const facts = await loadFacts(ledger, parent, [own, ...inside(node)], index);
+    const { states } = survey(facts, [own], index);
+    const outputAt = async (id: string, at?: number): Promise<Json | undefined> => {
+      const { action } = states.get(keyOf(id, at)) ?? {};
+      return action?.status === 'succeeded' ? ledger.parts.outputOf(action) : undefined;
+    };
+    const outputsAt = async (at?: number): Promise<Json | undefined> => {
+      if (node.step.ability_id) return outputAt(node.id, at);
+      const members = await pMap(inside(node), async ({ id }) => [id, await outputAt(id, at)], { concurrency: 10 });
+      return Object.fromEntries(members.filter(([, output]) => output !== undefined));
+    };
+
+    const { status, course, failure } = states.get(keyOf(node.id, index)) as StepState;
+    const begun = [...facts.byId.values()].length > 0;
+    if (status === 'skipped' || (course === 'open' && (!begun || status === 'pending'))) return { status: 'skipped' };
+    const count = itemCountOf(facts.byId.get(factId(parent, node, undefined, 'list')));
+    const output = node.step.for_each
+      ? await pMap(Array(count).keys(), async (at) => (await outputsAt(at)) ?? null, { concurrency: 10 })
+      : await outputsAt(index);
+    const seen: JsonObject = { status: course === 'failed' ? 'failed' : 'succeeded' };
+    if (output !== undefined) seen.output = output;
+    if (failure) seen.error = { code: failure.result.error?.code ?? failure.status, message: failure.result.summary };
+    return seen;
+  }
+
+  // A loop's outputs do not change once a later step can see them, and each item of a later loop may ask.
+  const loops = cached<{ value?: Promise<JsonObject> }>(async () => ({}), { max: 4, ms: 60_000 });
+
+  async function readOnce(parent: Lineage, node: Node): Promise<JsonObject> {
+    const key = factId(parent, node, undefined, 'list');
+    const slot = await loops.get(key);
+    slot.value ??= read(parent, node, undefined);
+    return slot.value.catch((error) => {
+      loops.forget(key);
+      throw error;
+    });
+  }
+
+  return async (parent: Lineage, workflow: Workflow, templates: unknown, index?: number): Promise<JsonObject> => {
+    const { nodes } = planOf(workflow);
+    const named = [...stringifyJson(templates).matchAll(STEP_REFERENCE)].map(([, dotted, quoted]) => dotted ?? quoted);
+    const wanted = [...new Set(named)]
+      .flatMap((id) => nodes.get(id as string) ?? [])
+      .filter(({ loop }) => !loop || index !== undefined);
+    const seenOf = (node: Node): Promise<JsonObject> =>
+      node.step.for_each && index !== undefined ? readOnce(parent, node) : read(parent, node, node.loop && index);
+    return Object.fromEntries(await pMap(wanted, async (node) => [node.id, await seenOf(node)], { concurrency: 10 }));
+  };
+}

@@ -1,0 +1,22 @@
+import type { Machines } from '../aws/machines.ts';
+import type { Runtime, Workflows } from '../executor/runtime.ts';
+import { progressOf } from './progress.ts';
+import { SIGNALS } from './protocol.ts';
+import { retain } from './retain.ts';
+import { watch } from './watch.ts';
+
+/** The runtime is asked for late, because it holds what this gives. */
+export function openWorkflows(runtime: () => Runtime, machines: Machines): Workflows {
+  return {
+    watch: (run) => watch(runtime(), machines, run),
+    retain: (run) => retain(runtime(), run),
+    progressOf: (action) => progressOf(runtime(), action),
+
+    async wake({ waiter, status }) {
+      if (!waiter) return;
+      // Any other end takes a decision, which the task makes when it runs again.
+      if (waiter.direct && status === 'succeeded') await machines.succeed(waiter.token, {});
+      else await machines.fail(waiter.token, SIGNALS.again);
+    },
+  };
+}
