@@ -9,8 +9,8 @@ const KEYS = ['paginate', 'sensitive', 'redact', 'visible_to', 'output_schema', 
 
 const VALUES = new Map([
   ['protocol', ['graphql', 'grpc', 'mcp', 'lambda', 'postgres', 'reach', 'custom']],
-  ['auth.type', ['oauth2', 'token_exchange', 'login', 'hmac', 'sigv4', 'mtls']],
-  ['action_template.encoding', ['multipart', 'xml']],
+  ['auth.type', ['token_exchange', 'login', 'hmac', 'sigv4', 'mtls']],
+  ['action_template.encoding', ['xml']],
 ]);
 
 const NAMES = ['context', 'steps', 'caller.claims'];

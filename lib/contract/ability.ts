@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { abilityId, duration, expression, json, jsonObject, name, permission, template } from './fields.ts';
 import { LIMITS } from './limits.ts';
+import { mediaType, styles } from './styles.ts';
 import { calls, headers } from './system.ts';
 
 const phrases = z.array(z.string().min(1).max(500)).max(200);
@@ -56,8 +57,11 @@ const actionTemplate = z.strictObject({
   path: template.default(''),
   query: z.union([jsonObject, template]).optional(),
   headers: headers.optional(),
+  cookies: headers.optional(),
   body: json.optional(),
-  encoding: z.enum(['json', 'form', 'text']).default('json'),
+  encoding: z.enum(['json', 'form', 'multipart', 'text', 'binary']).default('json'),
+  content_type: mediaType.optional().describe("The body's Content-Type. Default: the encoding's."),
+  styles: styles.optional(),
   failed_when: expression.optional().describe('True when a 2xx reply means that the system said no.'),
   error_message: template.optional(),
 });
@@ -116,6 +120,17 @@ export const abilitySchema = z.strictObject({
     })
     .optional(),
   output: json.optional().describe('Default: the whole response body.'),
+  output_schema: jsonObject.optional().describe("The output's JSON Schema. A mismatch is a warning, never a failure."),
+  feedback_style: z.string().min(1).max(1000).optional().describe('How the model should report the result.'),
+  paginate: z
+    .strictObject({
+      items: expression.describe("The path of each page's list, such as response.body.data."),
+      next_params: jsonObject.optional().describe('The params that ask for the next page.'),
+      next_url: expression.optional().describe("The next page's URL. Default: the Link header's rel=next."),
+      while: expression.optional().describe('Whether there is a next page.'),
+      max_pages: z.int().min(2).max(100).default(10),
+    })
+    .optional(),
   max_output_bytes: z.int().min(128).max(LIMITS.outputBytes).optional(),
   summary: template.optional(),
   evidence: jsonObject.optional(),
