@@ -1,0 +1,94 @@
+import { expect, test } from 'vitest';
+import { alarms, respond, useGateway } from '../e2e/support.ts';
+import type { Answer } from '../support/gateway.ts';
+import { ledgerOn, skip, startMeddler } from './support.ts';
+
+const world = useGateway({ sweeper: false });
+
+/** A second instance, which reaches DynamoDB through a meddler. */
+async function troubledInstance() {
+  const meddler = await startMeddler(world.gateway.env);
+  const env = { AWS_ENDPOINT_URL_DYNAMODB: meddler.env.AWS_ENDPOINT_URL_DYNAMODB };
+  return { meddler, via: await world.gateway.instance({ env, worker: false, sweeper: false }) };
+}
+
+const recordIn = ({ Item }) => Item?.record && JSON.parse(Item.record.S);
+
+test('a late success outranks a person who resolved the action as failed, and raises the alarm', async () => {
+  const { call, decide, sent } = await world.scene({ refund: {} });
+  const { meddler, via } = await troubledInstance();
+  let resolution: Answer | undefined;
+  meddler.meddle = async (_operation, input) => {
+    const record = recordIn(input);
+    if (record?.status !== 'succeeded' || resolution) return;
+    skip(10_000);
+    resolution = await decide(record.id, 'resolve', undefined, { outcome: 'failed' });
+  };
+  const { body } = await call('refund', {}, { via, idempotency_key: 'k' });
+  expect(resolution.body).toMatchObject({ status: 'failed', error: { code: 'resolved_as_failed' } });
+  expect(body).toMatchObject({ status: 'succeeded', output: { id: 'RF-1' }, decisions: [{ outcome: 'failed' }] });
+  expect(alarms(via, body.action_id)).toContain('ContradictedResolution');
+  expect((await call('refund', {}, { idempotency_key: 'k' })).body).toMatchObject({ status: 'succeeded' });
+  expect(sent('refund')).toHaveLength(1);
+});
+
+test('a call whose record may have been stored is unknown, and never refused', async () => {
+  const { call, sent } = await world.scene({ refund: { delivery: 'async' } });
+  const { meddler, via } = await troubledInstance();
+  let cutOff = false;
+  meddler.meddle = (_operation, input) => {
+    if (cutOff) return 'fail';
+    cutOff = Boolean(recordIn(input));
+    return cutOff && 'lose';
+  };
+  const { body } = await call('refund', {}, { via, idempotency_key: 'k' });
+  expect(body).toMatchObject({ status: 'unknown', error: { next: expect.stringContaining('same idempotency key') } });
+  const again = await call('refund', {}, { idempotency_key: 'k' });
+  expect(again.body).toMatchObject({ status: 'queued', action_id: body.action_id, replayed: true });
+  expect(sent('refund')).toEqual([]);
+});
+
+test('a call that is held up past its deadline is answered, and left to a worker', async () => {
+  const { call, reaches, sent } = await world.scene({ refund: {} });
+  const { meddler, via } = await troubledInstance();
+  meddler.meddle = (_operation, input) => recordIn(input)?.writes.length === 1 && skip(30_000);
+  const { body } = await call('refund', {}, { via });
+  expect(body.status).toBe('queued');
+  await reaches(body.action_id, 'succeeded');
+  expect(sent('refund')).toHaveLength(1);
+});
+
+test('a large output that cannot be stored leaves the write succeeded', async () => {
+  const { call } = await world.scene({ refund: {} }, () => ({ id: 'RF-1', receipt: 'x'.repeat(500_000) }));
+  const { meddler, via } = await troubledInstance();
+  const statuses = [];
+  const { ledger } = ledgerOn(world.gateway.env);
+  meddler.meddle = async (_operation, { Item }) => {
+    if (!Item?.bytes) return undefined;
+    statuses.push((await ledger.get(Item.pk.S.split('#')[0])).status);
+    return 'fail';
+  };
+  const { body } = await call('refund', {}, { via });
+  expect(body).toMatchObject({ status: 'succeeded', output: { id: 'RF-1' }, truncated: true });
+  expect(body.warnings?.join() ?? '').not.toContain('could not record');
+  expect(new Set(statuses)).toEqual(new Set(['succeeded']));
+});
+
+test("a keyless repeat is a duplicate even when a param holds the action's id", async () => {
+  const { call, sent } = await world.scene({ refund: { input: { reference: { type: 'string', from: 'action.id' } } } });
+  await call('refund');
+  expect((await call('refund')).body).toMatchObject({ error: { code: 'duplicate' } });
+  expect(sent('refund')).toHaveLength(1);
+});
+
+test("a person's retry is refused however long ago the agent's own repeat succeeded", async () => {
+  let calls = 0;
+  const { call, decide, sent } = await world.scene({ refund: {} }, (_request, response) =>
+    ++calls === 1 ? respond(response, 400) : { id: 'RF-1' },
+  );
+  const { body: failed } = await call('refund', {}, { idempotency_key: 'first' });
+  await call('refund', {}, { idempotency_key: 'second' });
+  skip(3_600_000);
+  expect((await decide(failed.action_id, 'retry')).body).toMatchObject({ error: { code: 'duplicate' } });
+  expect(sent('refund')).toHaveLength(2);
+});
