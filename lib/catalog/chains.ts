@@ -26,7 +26,7 @@ export function checkChains(
       const { ability } = top;
       const reference = ability.references[top.next++];
       if (!reference) {
-        const { ms, problem } = worstTime(ability, systems.get(ability.system)?.fallback_urls ?? 0, worstMs);
+        const { ms, problem } = worstTime(ability, systems.get(ability.system ?? '')?.fallback_urls ?? 0, worstMs);
         if (problem) report(ability, problem);
         // An ability that is too slow is reported once, not again by each one that uses it.
         worstMs.set(ability.id, problem ? 0 : ms);

@@ -3,9 +3,12 @@ import { isObject, type Json, type JsonObject, nestsDeeperThan, stringifyJson } 
 import { LIMITS } from '../contract/limits.ts';
 import { type System, systemSchema } from '../contract/system.ts';
 import { nearest } from '../contract/text.ts';
+import { type AnyAbility, workflowSchema } from '../contract/workflow.ts';
 import { checkNames, type Declared } from './names.ts';
 import { outputKeysOf } from './outline.ts';
+import { checkPaging } from './paging.ts';
 import { lintParams } from './params/lint.ts';
+import { lintOutput } from './params/output.ts';
 import { declaredParams } from './params/schema.ts';
 import { enforcedSchemaOf } from './params/shorthand.ts';
 import { type Problem, problemAt } from './problem.ts';
@@ -14,10 +17,11 @@ import { checkShape, type Draft, draftOf } from './shape.ts';
 import { evaluatedTexts, type Kind } from './sites.ts';
 import { tryRules } from './trial.ts';
 import { plannedDocument } from './unsupported.ts';
+import { textsOfWorkflow } from './workflow/texts.ts';
 
 export type Checked = {
   /** Only when there are no problems. */
-  document?: Ability | System;
+  document?: AnyAbility | System;
   /** What is sound in an ability with problems. */
   draft?: Draft<Ability>;
   problems: Problem[];
@@ -34,7 +38,7 @@ export function identify(value: Json): { kind: Kind; id?: string } | undefined {
     const id = value[key in value ? key : (nearest(key, Object.keys(value))[0] ?? key)];
     return { kind, id: typeof id === 'string' ? id : undefined };
   };
-  if ('ability_id' in value || 'action_template' in value) return named('ability', 'ability_id');
+  if ('ability_id' in value || 'action_template' in value || 'steps' in value) return named('ability', 'ability_id');
   return 'system' in value || 'base_url' in value ? named('system', 'system') : undefined;
 }
 
@@ -70,10 +74,12 @@ async function checkSystem(value: JsonObject): Promise<Checked> {
 }
 
 async function checkAbility(value: JsonObject): Promise<Checked> {
-  const { parsed, problems } = checkShape(abilitySchema, value);
+  const isWorkflow = 'steps' in value;
+  const { parsed, problems } = checkShape<AnyAbility>(isWorkflow ? workflowSchema : abilitySchema, value);
   const draft = (parsed as Draft<Ability> | undefined) ?? draftOf<Ability>(value, problems);
   const sound = parsed ?? withSoundInputs(draft, problems);
-  const lint = (await lintParams(sound)).map(({ path, message }) => problemAt(path, message));
+  const schemas = [...(await lintParams(sound)), ...(sound.output_schema ? await lintOutput(sound.output_schema) : [])];
+  const lint = schemas.map(({ path, message }) => problemAt(path, message));
   const params = parsed ? declaredParams(parsed) : paramsOfDraft(draft, problems);
   const output = outputKeysOf(draft.output);
   const declared: Declared = {
@@ -82,11 +88,18 @@ async function checkAbility(value: JsonObject): Promise<Checked> {
     schema: enforcedSchemaOf(sound),
     polls: 'poll' in draft,
   };
-  const texts = evaluatedTexts('ability', draft);
+  const texts = isWorkflow ? textsOfWorkflow(draft) : evaluatedTexts('ability', draft);
   const names = texts.map((text) => checkNames(text, declared));
   const runnable = texts.filter((_, at) => names[at]?.length === 0);
   const trial = await tryRules(sound, runnable);
-  const all = [...problems, ...lint, ...checkAbilityRules(draft), ...names.flat(), ...trial.problems];
+  const all = [
+    ...problems,
+    ...lint,
+    ...checkAbilityRules(draft),
+    ...checkPaging(draft, declared),
+    ...names.flat(),
+    ...trial.problems,
+  ];
   return all.length === 0 ? { document: parsed, problems: all, warnings: trial.warnings } : { draft, problems: all };
 }
 

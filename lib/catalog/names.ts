@@ -17,7 +17,7 @@ export type Declared = {
 
 type Inspection = ReturnType<typeof inspectExpression>;
 
-const ROOTS = ['params', 'caller', 'action', 'response', 'output'];
+const ROOTS = ['params', 'caller', 'action', 'response', 'output', 'steps'];
 const FIELDS = new Map([
   ['caller', new Set(['name', 'tenant', 'user'])],
   ['action', new Set(['id'])],

@@ -1,8 +1,9 @@
-import type { Ability, Effect } from '../contract/ability.ts';
+import type { Effect } from '../contract/ability.ts';
 import { backoffMsOf, maxAttemptsOf, permissionOf, timeoutMsOf, urlsOf } from '../contract/defaults.ts';
 import { digest } from '../contract/digest.ts';
 import { canonicalJson, isObject } from '../contract/json.ts';
 import type { System } from '../contract/system.ts';
+import type { AnyAbility } from '../contract/workflow.ts';
 import { declaredParams, fromParams } from './params/schema.ts';
 import { type Reference, referencesOf } from './references.ts';
 import { reservedHeadersOf } from './rules.ts';
@@ -30,7 +31,9 @@ export type AbilityOutline = Named & {
   kind: 'ability';
   effect: Effect;
   permission: string;
-  system: string;
+  /** Absent for a workflow. */
+  system?: string;
+  workflow?: true;
   scenes?: string[];
   /** The names of the headers that it sets. */
   headers?: string[];
@@ -45,11 +48,11 @@ export type AbilityOutline = Named & {
   references: Reference[];
 };
 
-export function keyOf(document: Ability | System): string {
+export function keyOf(document: AnyAbility | System): string {
   return 'ability_id' in document ? `ability:${document.ability_id}` : `system:${document.system}`;
 }
 
-export function outlineOf(document: Ability | System): Outline {
+export function outlineOf(document: AnyAbility | System): Outline {
   const named = { key: keyOf(document), version: digest(canonicalJson(document)) };
   if ('ability_id' in document) return { ...named, ...abilityOutlineOf(document) };
   return {
@@ -63,7 +66,7 @@ export function outlineOf(document: Ability | System): Outline {
   };
 }
 
-function abilityOutlineOf(ability: Ability): Omit<AbilityOutline, 'key' | 'version'> {
+function abilityOutlineOf(ability: AnyAbility): Omit<AbilityOutline, 'key' | 'version'> {
   const { names, required, open } = declaredParams(ability);
   const filled = new Set(fromParams(ability).map(([name]) => name));
   const traits = {
@@ -78,9 +81,10 @@ function abilityOutlineOf(ability: Ability): Omit<AbilityOutline, 'key' | 'versi
     id: ability.ability_id,
     effect: ability.effect,
     permission: permissionOf(ability),
-    system: ability.action_template.system,
+    system: ability.action_template?.system,
+    workflow: ability.steps && true,
     scenes: ability.scenes,
-    headers: ability.action_template.headers && Object.keys(ability.action_template.headers),
+    headers: ability.action_template?.headers && Object.keys(ability.action_template.headers),
     params: { names: names.filter((name) => !filled.has(name)), required, filled: [...filled], open },
     output: outputKeysOf(ability.output),
     traits: Object.entries(traits).flatMap(([trait, has]) => (has ? [trait] : [])),
@@ -93,7 +97,7 @@ export function outputKeysOf(output: unknown): string[] | undefined {
   return isObject(output) ? Object.keys(output) : undefined;
 }
 
-function waitsOf(ability: Ability): AbilityOutline['waits'] {
+function waitsOf(ability: AnyAbility): AbilityOutline['waits'] {
   if (ability.delivery === 'async' || ability.approval === true) return undefined;
   const attempts = maxAttemptsOf(ability) + (ability.on_failure?.filter((step) => step === 'retry').length ?? 0);
   let backoff = 0;

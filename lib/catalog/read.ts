@@ -1,7 +1,7 @@
-import type { Ability } from '../contract/ability.ts';
 import { isObject, type Json, type JsonObject, nestsDeeperThan } from '../contract/json.ts';
 import { LIMITS } from '../contract/limits.ts';
 import type { System } from '../contract/system.ts';
+import type { AnyAbility } from '../contract/workflow.ts';
 import { checkDocument, identify } from './document.ts';
 import { listFiles, readText } from './files.ts';
 import { checkLinks, type Linked } from './links.ts';
@@ -15,7 +15,7 @@ export type { Problem };
 
 type Locate = (path: Path) => Place;
 
-export type Source = { document: Ability | System; outline: Outline; warnings?: Problem[]; locate: Locate };
+export type Source = { document: AnyAbility | System; outline: Outline; warnings?: Problem[]; locate: Locate };
 
 /** A catalog whose documents have each been checked alone. */
 export type Reading = {

@@ -1,4 +1,5 @@
 import type { Ability } from '../contract/ability.ts';
+import type { AnyAbility } from '../contract/workflow.ts';
 import { inspectText } from './names.ts';
 import { isWithin, type Path } from './problem.ts';
 import type { Draft } from './shape.ts';
@@ -20,7 +21,7 @@ export type Reference = {
 
 type Call = { ability_id?: string; params?: object } | undefined;
 
-export function referencesOf(whole: Ability | Draft<Ability>): Reference[] {
+export function referencesOf(whole: AnyAbility | Draft<Ability>): Reference[] {
   const ability = whole as Draft<Ability>;
   const references: Reference[] = [];
   const add = (role: Role, path: Path, call: Call): void => {

@@ -14,10 +14,11 @@ export type Site = {
   notice?: true;
 };
 
-const CALLER = ['caller', 'action'];
+const CALLER = ['caller', 'action', 'context'];
 const REQUEST = ['params', ...CALLER];
 const RESPONSE = [...REQUEST, 'response'];
 const RESULT = [...RESPONSE, 'output'];
+const STEP = [...REQUEST, 'steps', 'item', 'index'];
 
 /** `*` is any key or index. */
 const SITES: Record<Kind, [paths: string, site: Site][]> = {
@@ -31,13 +32,18 @@ const SITES: Record<Kind, [paths: string, site: Site][]> = {
     ['action_template.path action_template.query', { form: 'template', roots: REQUEST }],
     ['action_template.headers action_template.body', { form: 'template', roots: REQUEST }],
     ['notify.params approval.notify.params', { form: 'template', roots: REQUEST, notice: true }],
-    ['action_template.failed_when', { form: 'condition', roots: RESPONSE }],
+    ['paginate.items paginate.next_url', { form: 'value', roots: RESPONSE }],
+    ['paginate.next_params', { form: 'template', roots: RESPONSE }],
+    ['action_template.failed_when paginate.while', { form: 'condition', roots: RESPONSE }],
     ['action_template.error_message output', { form: 'template', roots: RESPONSE }],
     ['poll.params', { form: 'template', roots: RESULT }],
     ['summary evidence undo.params', { form: 'template', roots: RESULT, output: 'polled' }],
     ['checks.*.require reconcile.landed_when', { form: 'condition', roots: RESULT, output: 'lookup' }],
     ['poll.until poll.failed_when', { form: 'condition', roots: RESULT, output: 'lookup' }],
     ['checks.*.reason', { form: 'template', roots: RESULT, output: 'lookup' }],
+    ['steps.*.when', { form: 'condition', roots: STEP }],
+    ['steps.*.for_each', { form: 'value', roots: STEP }],
+    ['steps.*.params steps.*.reason', { form: 'template', roots: STEP }],
   ],
 };
 
@@ -56,6 +62,12 @@ function treeOf(kind: Kind): Position {
       }
       position.site = site;
     }
+  }
+  const steps = root.next.get('steps');
+  if (steps) {
+    const step = steps.next.get('*') as Position;
+    step.next.set('steps', steps).set('on_error', steps);
+    step.next.set('parallel', { next: new Map([['*', steps]]) });
   }
   return root;
 }

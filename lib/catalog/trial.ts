@@ -1,5 +1,5 @@
-import type { Ability } from '../contract/ability.ts';
 import { isObject, type Json, type JsonObject } from '../contract/json.ts';
+import type { AnyAbility } from '../contract/workflow.ts';
 import { demand, ExpressionError, prepareExpressions, renderText } from '../expressions/template.ts';
 import { declaredParams, fromParams } from './params/schema.ts';
 import { enforcedSchemaOf } from './params/shorthand.ts';
@@ -27,7 +27,7 @@ const WHEN_FAILING = new Map([
  * Tries an ability's rules and path on made-up params, since CEL over JSON has no types to check. A result of the
  * wrong type is a problem. A rule that fails is only a warning: it fails closed, which its author may want.
  */
-export async function tryRules(ability: Ability, texts: Evaluated[]): Promise<Trial> {
+export async function tryRules(ability: AnyAbility, texts: Evaluated[]): Promise<Trial> {
   const trial: Trial = { problems: [], warnings: [] };
   await prepareExpressions();
   const schema = enforcedSchemaOf(ability);
@@ -69,7 +69,7 @@ export async function tryRules(ability: Ability, texts: Evaluated[]): Promise<Tr
   return trial;
 }
 
-function optionalParams(ability: Ability, { properties }: JsonObject): string[] {
+function optionalParams(ability: AnyAbility, { properties }: JsonObject): string[] {
   const given = new Set([...declaredParams(ability).required, ...fromParams(ability).map(([name]) => name)]);
   return Object.entries(isObject(properties) ? properties : {})
     .filter(([name, schema]) => !given.has(name) && isObject(schema) && schema.default === undefined)

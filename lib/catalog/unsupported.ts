@@ -5,7 +5,7 @@ import { type Path, type Problem, problemAt } from './problem.ts';
 
 export const NOT_YET = 'is not supported yet';
 
-const KEYS = ['paginate', 'sensitive', 'redact', 'visible_to', 'output_schema', 'feedback_style'];
+const KEYS = ['sensitive', 'redact', 'visible_to'];
 
 const VALUES = new Map([
   ['protocol', ['graphql', 'grpc', 'mcp', 'lambda', 'postgres', 'reach', 'custom']],
@@ -13,7 +13,7 @@ const VALUES = new Map([
   ['action_template.encoding', ['xml']],
 ]);
 
-const NAMES = ['context', 'steps', 'caller.claims'];
+const NAMES = ['caller.claims'];
 
 export function isPlannedKey(path: Path): boolean {
   return KEYS.includes(path.at(-1) as string);
@@ -27,8 +27,7 @@ export function plannedValue(path: Path, value: unknown): Problem | undefined {
   return VALUES.get(path.join('.'))?.includes(value as string) ? problemAt(path, `${value} ${NOT_YET}`) : undefined;
 }
 
-/** A workflow, or a system of another protocol: its other keys follow rules that do not exist yet. */
+/** A system of another protocol: its other keys follow rules that do not exist yet. */
 export function plannedDocument(document: JsonObject): Problem | undefined {
-  if ('steps' in document) return problemAt(['steps'], `${NOT_YET}; an ability needs an action_template`);
   return plannedValue(['protocol'], document.protocol);
 }
