@@ -7,12 +7,14 @@ import { ENV, type Environment, required } from '../lib/aws/settings.ts';
 import { openTable } from '../lib/aws/table.ts';
 import { openHttp } from '../lib/connectors/http/connector.ts';
 import { openNetwork } from '../lib/connectors/network.ts';
+import { openDiscovery } from '../lib/discovery/discovery.ts';
 import { admit } from '../lib/executor/admit.ts';
 import { openCallbackSecrets } from '../lib/executor/callback.ts';
 import { openFloods } from '../lib/executor/floods.ts';
 import type { Runtime } from '../lib/executor/runtime.ts';
 import { openBreakers } from '../lib/guard/breaker.ts';
 import { openLines } from '../lib/guard/line.ts';
+import { openLoops } from '../lib/guard/loops.ts';
 import { openQuotas } from '../lib/guard/quota.ts';
 import { openWindows } from '../lib/guard/windows.ts';
 import { openCatalog } from '../lib/registry/catalog.ts';
@@ -22,6 +24,7 @@ import { openPrincipals } from '../lib/registry/principals.ts';
 import type { WriteLine } from '../lib/telemetry/log.ts';
 import { openWorkflows } from '../lib/workflows/workflows.ts';
 import { openBooks } from './books.ts';
+import { standingOf } from './standing.ts';
 
 /** When attempts must end. The rest of the function's time is for the records and chores that follow them. */
 export function deadlineOf(context: Context): number {
@@ -45,10 +48,12 @@ export function openRuntime(
   const credentials = openCredentials(registry, secrets, required(env, ENV.secretPrefix));
   const machines = openMachines(env);
   const network = openNetwork(env);
+  const catalog = openCatalog(registry);
 
   const runtime: Runtime = {
     ...openBooks(dynamodb, env, write),
-    catalog: openCatalog(registry),
+    catalog,
+    discovery: openDiscovery(catalog, (identity) => standingOf(runtime, identity)),
     principals: openPrincipals(registry, secrets, required(env, ENV.adminKeySecret)),
     pauses: openPauses(registry),
     windows: openWindows(limits),
@@ -56,6 +61,7 @@ export function openRuntime(
     breakers: openBreakers(limits),
     lines: openLines(limits),
     floods: openFloods(),
+    loops: openLoops(limits),
     connector: openHttp({ readCredential: credentials.read, network }),
     network,
     callbackSecretOf: openCallbackSecrets(secrets, required(env, ENV.signingSecret)),

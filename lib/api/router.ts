@@ -8,8 +8,8 @@ export type Match<Handler> = { handler: Handler; path: Record<string, string> };
 export function router<Handler>(routes: Record<string, Handler>): (event: HttpEvent) => Match<Handler> | Refusal {
   const patterns = Object.entries(routes).map(([route, handler]) => {
     const [method, path] = route.split(' ') as [string, string];
-    // Ids and names never need escaping, so a segment is taken as it is.
-    return { method, pattern: new RegExp(`^${path.replace(/\{(\w+)\}/g, '(?<$1>[^/]{1,300})')}/?$`), handler };
+    // A segment is taken as it is: only a route that expects free text decodes it.
+    return { method, pattern: new RegExp(`^${path.replace(/\{(\w+)\}/g, '(?<$1>[^/]{1,2400})')}/?$`), handler };
   });
   return ({ rawPath, requestContext }) => {
     const allowed: string[] = [];

@@ -8,6 +8,7 @@ import type { AnyAbility } from './workflow.ts';
 export const DEFAULT_NAMESPACE = 'default';
 export const DEFAULT_TENANT = 'default';
 export const DEFAULT_CALLS_PER_MINUTE = 6000;
+export const DEFAULT_CALLS_PER_TASK = 200;
 export const DEFAULT_OUTPUT_BYTES = 8 * 1024;
 
 export function permissionOf(ability: AnyAbility): string {
@@ -15,7 +16,8 @@ export function permissionOf(ability: AnyAbility): string {
 }
 
 export function timeoutMsOf(ability: AnyAbility, approved = false): number {
-  return ability.timeout_ms ?? (ability.effect === 'read' ? 3000 : approved ? 10_000 : 5000);
+  if (ability.effect === 'read') return ability.timeout_ms ?? (ability.paginate ? 10_000 : 3000);
+  return ability.timeout_ms ?? (approved ? 10_000 : 5000);
 }
 
 export function maxAttemptsOf(ability: AnyAbility): number {

@@ -5,6 +5,7 @@ export const LIMITS = {
   nesting: 64,
   replyBytes: 10 * 1024 * 1024,
   abilities: 20_000,
+  queryCharacters: 1000,
   documentBytes: 2 * 1024 * 1024,
   outputBytes: 128 * 1024,
   /** A synchronous call, with its checks and retries; API Gateway gives up at 30 s. */
@@ -12,6 +13,7 @@ export const LIMITS = {
   /** One attempt of an asynchronous call. */
   attemptMs: 120_000,
   waitSeconds: 20,
+  contextBytes: 32 * 1024,
   /** Steps in one run of a workflow, for Step Functions' history of 25,000 events. */
   steps: 1000,
   /** Branches, or items at a time: the most that a Map state runs. */

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { DEFAULT_CALLS_PER_MINUTE } from './defaults.ts';
+import { DEFAULT_CALLS_PER_MINUTE, DEFAULT_CALLS_PER_TASK } from './defaults.ts';
 import { httpUrl, name } from './fields.ts';
 
 export const ROLES = ['agent', 'approver', 'publisher', 'admin'] as const;
@@ -17,6 +17,7 @@ export const newKeySchema = z.strictObject({
   writes: z.boolean().default(false),
   asserts_users: z.boolean().default(false),
   calls_per_minute: z.int().min(1).default(DEFAULT_CALLS_PER_MINUTE),
+  calls_per_task: z.int().min(1).default(DEFAULT_CALLS_PER_TASK),
   callback_origins: z.array(httpUrl).max(20).default([]),
 });
 

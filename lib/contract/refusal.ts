@@ -18,6 +18,7 @@ export const REFUSALS = {
   idempotency_mismatch: 422,
   rate_limited: 429,
   quota_exceeded: 429,
+  loop_detected: 429,
   system_unavailable: 503,
   paused: 503,
 } as const;

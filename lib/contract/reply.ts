@@ -73,7 +73,12 @@ export type Reply = {
   omitted?: Omission[];
   /** Where to read what `omitted` names. */
   output_url?: string;
+  /** The list goes on past what `paginate` read. `params` would ask for the rest. */
+  more?: { reason: string; params?: JsonObject };
   evidence?: JsonObject;
+  feedback_style?: string;
+  /** The caller seems to be going round in circles. */
+  hint?: string;
   error?: ReplyError;
   warnings?: string[];
   /** For an accepted action: what the caller should do meanwhile. */
@@ -103,13 +108,23 @@ export type ActionView = Reply & {
   params?: JsonObject;
 };
 
+export type Availability = {
+  status: 'available' | 'limited' | 'down';
+  reason?: 'rate_limit' | 'quota' | 'paused' | 'failing';
+  /** When a call may pass again, where that is known. */
+  until?: string;
+  approval: 'never' | 'sometimes' | 'always';
+};
+
 export type ListedAbility = {
   ability_id: string;
   name?: string;
   description: string;
   effect: Effect;
   input_schema: JsonObject;
-  availability: { status: 'available' | 'paused' | 'down'; approval: 'never' | 'sometimes' | 'always' };
+  output_schema?: JsonObject;
+  feedback_style?: string;
+  availability: Availability;
   trigger?: string[];
   avoid_when?: string[];
   source?: string;

@@ -54,6 +54,8 @@ export const workflowSchema = abilitySchema
     approval: true,
     notify: true,
     output: true,
+    output_schema: true,
+    feedback_style: true,
     max_output_bytes: true,
     summary: true,
     evidence: true,

@@ -1,52 +1,64 @@
 import { inputSchemaOf } from '../catalog/params/schema.ts';
-import { approvalOf } from '../contract/defaults.ts';
 import type { Entry } from '../contract/entry.ts';
 import { stringifyJson } from '../contract/json.ts';
 import type { ListedAbility } from '../contract/reply.ts';
-import type { AbilityQuery } from '../contract/request.ts';
 import type { AnyAbility } from '../contract/workflow.ts';
 import type { Catalog } from '../registry/catalog.ts';
 
-/** How one caller stands toward an ability. */
+/** How one caller stands toward the abilities. */
 export type Standing = {
+  name: string;
+  /** Equal for two callers only if `mayRun` is. */
+  key: string;
   mayRun(entry: Entry): boolean;
-  statusOf(entry: Entry): Promise<ListedAbility['availability']['status']>;
+  availabilityOf(listed: { entry: Entry; ability: AnyAbility }[]): Promise<ListedAbility['availability'][]>;
 };
 
-const LARGEST_PAGE = { abilities: 500, bytes: 2 * 1024 * 1024 };
+export const LARGEST_PAGE = { abilities: 500, bytes: 2 * 1024 * 1024 };
+
+// The rest serve the search, and would only fill a model's context.
+const PHRASES_SHOWN = 5;
+
+export function isOffered(entry: Entry, standing: Standing, scene?: string): boolean {
+  return (!scene || entry.scenes?.includes(scene) === true) && standing.mayRun(entry);
+}
 
 /** One page of what the caller may run, in the order of ids. */
 export async function listAbilities(
   catalog: Catalog,
   standing: Standing,
-  { limit, cursor, scene }: AbilityQuery,
+  { limit, cursor, scene }: { limit: number; cursor?: string; scene?: string },
 ): Promise<{ abilities: ListedAbility[]; next_cursor?: string }> {
-  const size = Math.min(limit, LARGEST_PAGE.abilities);
   const found: Entry[] = [];
   for await (const page of catalog.entries(cursor)) {
-    found.push(...page.filter((entry) => (!scene || entry.scenes?.includes(scene)) && standing.mayRun(entry)));
-    if (found.length > size) break;
+    found.push(...page.filter((entry) => isOffered(entry, standing, scene)));
+    if (found.length > limit) break;
   }
-  const entries = found.slice(0, size);
-  const [documents, statuses] = await Promise.all([
-    catalog.loadAbilities(entries),
-    Promise.all(entries.map((entry) => standing.statusOf(entry))),
-  ]);
-  const abilities: ListedAbility[] = [];
-  let bytes = 0;
-  for (const [index, document] of documents.entries()) {
-    const listed = describe(document, statuses[index] ?? 'available');
-    bytes += Buffer.byteLength(stringifyJson(listed));
-    if (index > 0 && bytes > LARGEST_PAGE.bytes) break;
-    abilities.push(listed);
-  }
+  const abilities = await describeAll(catalog, standing, found.slice(0, limit));
   return { abilities, next_cursor: abilities.length < found.length ? abilities.at(-1)?.ability_id : undefined };
 }
 
-function describe(ability: AnyAbility, status: ListedAbility['availability']['status']): ListedAbility {
-  const { ability_id, name, description, effect, trigger, avoid_when, source } = ability;
-  const rule = approvalOf(ability);
-  const availability = { status, approval: !rule ? 'never' : rule.when ? 'sometimes' : 'always' } as const;
+/** As many of the entries as fit a page, in their order. */
+export async function describeAll(catalog: Catalog, standing: Standing, entries: Entry[]): Promise<ListedAbility[]> {
+  const documents = await catalog.loadAbilities(entries);
+  const states = await standing.availabilityOf(
+    documents.map((ability, at) => ({ entry: entries[at] as Entry, ability })),
+  );
+  const abilities: ListedAbility[] = [];
+  let bytes = 0;
+  for (const [at, document] of documents.entries()) {
+    const listed = describe(document, states[at] as ListedAbility['availability']);
+    bytes += Buffer.byteLength(stringifyJson(listed));
+    if (at > 0 && bytes > LARGEST_PAGE.bytes) break;
+    abilities.push(listed);
+  }
+  return abilities;
+}
+
+function describe(ability: AnyAbility, availability: ListedAbility['availability']): ListedAbility {
+  const { ability_id, name, description, effect, source } = ability;
+  const trigger = ability.trigger?.slice(0, PHRASES_SHOWN);
+  const avoid_when = ability.avoid_when?.slice(0, PHRASES_SHOWN);
   const input_schema = inputSchemaOf(ability);
   return { ability_id, name, description, effect, input_schema, availability, trigger, avoid_when, source };
 }

@@ -5,12 +5,13 @@ import { type Finding, runChecks } from '../guard/checks.ts';
 import { type Passage, passGate, paused } from '../guard/gate.ts';
 import { type Allowed, guard } from '../guard/guard.ts';
 import { abilityLimits, limit, principalLimits } from '../guard/limits.ts';
+import type { Streak } from '../guard/loops.ts';
 import { randomToken } from '../ledger/ids.ts';
 import { checkCallback } from './callback.ts';
 import { cut } from './cut.ts';
 import { draft, draftAdmitted, fingerprintOf, runsInline } from './draft.ts';
 import { keep, logCall } from './keep.ts';
-import { lookUpFor } from './lookup.ts';
+import { givenParamsOf, lookUpFor } from './lookup.ts';
 import { rulesOf } from './origins.ts';
 import { answerRepeat, refuse } from './refuse.ts';
 import { duplicate } from './replay.ts';
@@ -33,7 +34,12 @@ export async function admit(runtime: Runtime, call: Call): Promise<Finding> {
     runtime.log.error('admission_failed', error, { agent: call.identity.caller.name });
     return { reply: unavailable().toReply() };
   }
-  return start(runtime, call, run);
+  const found = await start(runtime, call, run);
+  if (!run.streak) return found;
+  const hint = await runtime.loops
+    .leave(run.streak, found.reply, found.output)
+    .catch((error) => runtime.log.error('streak_not_stored', error));
+  return hint ? { ...found, reply: { ...found.reply, hint } } : found;
 }
 
 export function unavailable(): Refusal {
@@ -52,6 +58,8 @@ async function clear(runtime: Runtime, call: Call): Promise<Run | Reply | Refusa
   if (flooding) return flooding;
 
   const allowed = await guard(runtime, call);
+  const streak = request.task_id && !origin ? await enterTask(runtime, call, allowed) : undefined;
+  if (streak instanceof Refusal) return streak;
   if (allowed instanceof Refusal) return allowed;
   const { published, params, prepared, claims } = allowed;
 
@@ -77,9 +85,22 @@ async function clear(runtime: Runtime, call: Call): Promise<Run | Reply | Refusa
   action.charges = charges;
   action.fingerprint = fingerprint;
   const twin = fingerprint && isKeyless(call) && (await runtime.ledger.twins.claim(action));
-  if (!twin) return { action, published, params, prepared, probe, inline, until: call.until };
+  if (!twin) return { action, published, params, prepared, probe, streak, inline, until: call.until };
   await runtime.quotas.refund(charges);
   return duplicate(twin);
+}
+
+/** Refused calls count toward a task's cap too, since a model can loop on those as well. */
+function enterTask(
+  { loops }: Runtime,
+  { identity, request }: Call,
+  allowed: Allowed | Refusal,
+): Promise<Streak | Refusal | undefined> {
+  const task = request.task_id as string;
+  if (allowed instanceof Refusal || request.dry_run) return loops.enter(identity, task, { write: false });
+  const { ability_id, effect } = allowed.published.ability;
+  const read = { ability_id, params: givenParamsOf(allowed), context: allowed.context ?? {} };
+  return loops.enter(identity, task, effect === 'write' ? { write: true } : { write: false, read });
 }
 
 /**
@@ -119,14 +140,14 @@ async function makeRoom(
   sendsNow: boolean,
 ): Promise<Passage & { unmetered?: true }> {
   const { id, identity, request, origin, until } = call;
-  const { published, scope } = allowed;
+  const { published, scope, context } = allowed;
   const { ability, entry } = published;
   const rules = rulesOf(origin);
-  const limits = rules.metered && !request.dry_run ? abilityLimits(published, identity.caller.name) : [];
+  const limits = rules.metered && !request.dry_run ? abilityLimits(ability, identity.caller.name) : [];
   const early = (await paused(runtime.pauses, entry)) ?? (await limit(runtime.windows, limits, id));
   if (early) return { refusal: early, unmetered: rules.metered || undefined };
 
-  const parent = { id, entry, caller: identity.caller, task_id: request.task_id ?? undefined };
+  const parent = { id, entry, context, caller: identity.caller, task_id: request.task_id ?? undefined };
   const refusal = ability.checks && (await runChecks(ability, scope, lookUpFor(runtime, parent, until)));
   if (refusal || request.dry_run || !published.system || !sendsNow) return { refusal };
   return passGate(runtime, published, attemptId({ id, attempts: 0 }), origin?.kind !== 'compensation');

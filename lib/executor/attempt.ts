@@ -5,6 +5,7 @@ import { note } from '../ledger/transitions.ts';
 import { type Change, commit, logFieldsOf } from './commit.ts';
 import { conclude, succeed } from './conclude.ts';
 import { judge, type Verdict } from './judge.ts';
+import { followPages } from './paginate.ts';
 import type { CallRun, Run, Runtime } from './runtime.ts';
 import type { Success } from './shape.ts';
 
@@ -24,7 +25,8 @@ export async function makeAttempt(runtime: Runtime, run: CallRun, counted: Actio
   // Past the recorded deadline, others may act on the belief that nothing more is sent.
   const deadline = Math.min(started + timeoutMs, (counted.next?.at as number) - 250, run.until);
   const inTime = deadline - started >= timeoutMs / 2;
-  const outcome = inTime ? await (run.prepared as Prepared).send({ url, deadline }) : TOO_LATE;
+  const first = inTime ? await (run.prepared as Prepared).send({ url, deadline }) : TOO_LATE;
+  const outcome = ability.paginate ? await followPages(runtime, run, first, { url, deadline }) : first;
   const verdict = await judge(run, outcome);
 
   const number = counted.attempts;

@@ -39,12 +39,14 @@ export function requestDigestOf({ identity, request }: Call): string {
   return digest(canonicalJson([request.ability_id, identity.caller.user, request.params ?? {}]));
 }
 
-export function fingerprintOf({ identity, origin }: Call, { published, params }: Allowed): string | undefined {
+export function fingerprintOf({ identity, origin }: Call, { published, params, context }: Allowed): string | undefined {
   const { ability } = published;
   if (ability.effect === 'read' || ability.idempotent || rulesOf(origin).patient) return undefined;
   const { tenant, name, user } = identity.caller;
-  // A `from` param may hold the action's own id, which no twin shares.
-  return digest(canonicalJson([tenant, name, user, ability.ability_id, givenParamsOf({ published, params })]));
+  // A `from` param may hold the action's own id, which no twin shares, so its sources stand in for it.
+  return digest(
+    canonicalJson([tenant, name, user, ability.ability_id, givenParamsOf({ published, params }), context ?? {}]),
+  );
 }
 
 /** Whether the caller waits for the first attempt. */
@@ -60,6 +62,7 @@ export function draftAdmitted(call: Call, allowed: Allowed, inline: boolean): Ac
   const action = draft(call, 'queued', { summary: '' });
   action.entry = entry.scenes ? { ...entry, scenes: undefined } : entry;
   action.ability_version = ability.version;
+  action.context = allowed.context;
   action.callback = call.request.callback ?? undefined;
   if (params !== call.request.params) action.input = { request: call.text, params };
   if (call.keyed && !call.origin) action.request_digest = requestDigestOf(call);

@@ -13,12 +13,13 @@ import type { Call, Run, Runtime } from './runtime.ts';
 
 /** Calls that one action makes on its own behalf. */
 
-type Parent = Pick<Action, 'id' | 'caller' | 'entry' | 'task_id' | 'intent' | 'origin' | 'held'>;
+type Parent = Pick<Action, 'id' | 'caller' | 'entry' | 'task_id' | 'intent' | 'origin' | 'held' | 'context'>;
 
 /** The caller of an action, with no grants: enough for what runs on the catalog's authority. */
 export function withoutGrants(caller: Caller): Identity {
   const { name, tenant } = caller;
-  const rights = { grants: [], writes: false, asserts_users: false, calls_per_minute: 0, callback_origins: [] };
+  const limits = { calls_per_minute: 0, calls_per_task: 0 };
+  const rights = { grants: [], writes: false, asserts_users: false, callback_origins: [], ...limits };
   return { caller, principal: { name, tenant, role: 'agent', namespace: DEFAULT_NAMESPACE, ...rights } };
 }
 
@@ -54,6 +55,7 @@ export function childCall(
     origin,
     keyed: kind !== 'lookup',
     held: isHeld(parent, kind),
+    context: parent.context ?? {},
   };
 }
 

@@ -4,11 +4,14 @@ import type { Network } from '../connectors/network.ts';
 import type { Json, JsonObject } from '../contract/json.ts';
 import type { Caller } from '../contract/principal.ts';
 import type { Reply } from '../contract/reply.ts';
+import type { Discovery } from '../discovery/discovery.ts';
 import type { Scope } from '../expressions/template.ts';
 import type { Breakers } from '../guard/breaker.ts';
 import type { Finding } from '../guard/checks.ts';
 import type { Asked } from '../guard/guard.ts';
+import type { Identity } from '../guard/identify.ts';
 import type { Lines } from '../guard/line.ts';
+import type { Loops, Streak } from '../guard/loops.ts';
 import type { Quotas } from '../guard/quota.ts';
 import type { Windows } from '../guard/windows.ts';
 import type { Action } from '../ledger/action.ts';
@@ -27,6 +30,7 @@ export type Books = { ledger: Ledger; queue: Queue; log: Log };
 
 export type Runtime = Books & {
   catalog: Catalog;
+  discovery: Discovery<Identity>;
   principals: Principals;
   pauses: Pauses;
   windows: Windows;
@@ -34,6 +38,7 @@ export type Runtime = Books & {
   breakers: Breakers;
   lines: Lines;
   floods: Floods;
+  loops: Loops;
   connector: Connector;
   network: Network;
   callbackSecretOf(caller: Caller): Promise<string>;
@@ -82,6 +87,9 @@ export type Run<Of extends Published = Published> = {
   /** The last attempt's whole output and response, for a look-up. */
   output?: Json;
   response?: JsonObject;
+  more?: Reply['more'];
+  /** For a read in a task: the results that it may be repeating. */
+  streak?: Streak;
   /** For a workflow: the steps that the expressions in hand refer to. */
   steps?: JsonObject;
 };
@@ -90,5 +98,5 @@ export type CallRun = Run<PublishedCall>;
 export type WorkflowRun = Run<PublishedWorkflow>;
 
 export function scopeOf({ action, params, steps }: Run): Scope {
-  return { params, caller: action.caller, action: { id: action.id }, steps };
+  return { params, caller: action.caller, action: { id: action.id }, context: action.context ?? {}, steps };
 }

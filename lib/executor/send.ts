@@ -75,7 +75,7 @@ async function clear(runtime: Runtime, run: Run): Promise<Passage> {
   const refusal =
     (await paused(runtime.pauses, entry)) ??
     (run.inline ? undefined : permit((await identityNow(runtime, caller)).principal, entry, origin?.authority)) ??
-    (action.unmetered && (await limit(runtime.windows, abilityLimits(published, caller.name), id)));
+    (action.unmetered && (await limit(runtime.windows, abilityLimits(ability, caller.name), id)));
   if (refusal) return { refusal };
 
   const prepared = run.prepared ?? prepare(runtime.connector, published, scope, id);

@@ -1,6 +1,7 @@
 import type { SystemResponse } from '../connectors/connector.ts';
 import { DEFAULT_OUTPUT_BYTES } from '../contract/defaults.ts';
 import { isObject, type Json, type JsonObject, stringifyJson } from '../contract/json.ts';
+import { describeFields } from '../contract/refusal.ts';
 import { clip } from '../contract/text.ts';
 import type { AnyAbility } from '../contract/workflow.ts';
 import { render, renderText, type Scope } from '../expressions/template.ts';
@@ -93,7 +94,12 @@ export async function shape(run: Run, mapped: Mapped, fact: string, { ownSummary
   if (isObject(undoParams) && sizeOf(undoParams, KEPT_BYTES) <= KEPT_BYTES) {
     success.kept.undo_params = undoParams;
   }
-  result.evidence = evidence;
+  const drift = ownSummary && output !== undefined ? run.published.checkOutput?.(output) : undefined;
+  if (drift?.length) {
+    const fields = drift.map((field) => ({ ...field, path: field.path || 'the output' }));
+    warnings.push(`The output does not match its output_schema: ${describeFields(fields)}`);
+  }
+  Object.assign(result, { more: run.more, evidence, feedback_style: ability.feedback_style });
   if (warnings.length > 0) result.warnings = warnings;
   return success;
 }

@@ -32,6 +32,8 @@ const BARE = new Set([
   'landed_when',
   'failed_when',
   'for_each',
+  'while',
+  'next_url',
 ]);
 
 /** Whether a document has an expression that is more than a plain path. It may err towards true. */

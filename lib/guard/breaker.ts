@@ -36,8 +36,10 @@ export function openBreakers(table: Table) {
   }
 
   return {
-    async isOpen(entry: Entry): Promise<boolean> {
-      return Date.now() < ((await states.get(keyOf(entry))).state.open_until ?? 0);
+    /** Until when the breaker is open, and until when the system wants no calls of this ability. */
+    async peek(entry: Entry): Promise<{ openUntil: number; heldUntil: number }> {
+      const state: State = entry.system ? (await states.get(keyOf(entry))).state : {};
+      return { openUntil: state.open_until ?? 0, heldUntil: (state[holdOf(entry)] as number) ?? 0 };
     },
 
     /** Lets a call pass, refuses it, or makes it the one probe of a breaker that has been open long enough. */

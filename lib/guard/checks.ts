@@ -28,6 +28,7 @@ function judge({ ability_id, require, reason }: Check, base: Scope, found: Findi
     const waitMs = (reply.error.retry_after_seconds ?? 5) * 1000;
     return refuseFor(waitMs, 'system_unavailable', `The check with ${ability_id} could not be made. ${reply.summary}`);
   }
+  if (reply.more) return undecidable(`The check with ${ability_id}`, reply.more.reason.replace(/\.$/, ''));
   const scope = { ...base, output, response };
   // An error page must not pass a rule that was written for the data, such as !has(response.body.blocked).
   const testable = reply.status === 'succeeded' || (response !== undefined && require?.includes('response.status'));

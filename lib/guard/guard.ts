@@ -1,10 +1,13 @@
 import type { Connector, Prepared } from '../connectors/connector.ts';
+import { quotasOf } from '../contract/defaults.ts';
 import type { JsonObject } from '../contract/json.ts';
 import { Refusal } from '../contract/refusal.ts';
 import type { ReachRequest } from '../contract/request.ts';
 import type { Scope } from '../expressions/template.ts';
 import type { Origin } from '../ledger/action.ts';
+import type { Ledger } from '../ledger/ledger.ts';
 import type { Catalog, Published } from '../registry/catalog.ts';
+import { contextFor, shelvesOf } from './context.ts';
 import { unknownAbility } from './find.ts';
 import type { Identity } from './identify.ts';
 import { permit } from './permit.ts';
@@ -16,6 +19,7 @@ import { validate } from './validate.ts';
 export type Allowed = {
   published: Published;
   params: JsonObject;
+  context?: JsonObject;
   scope: Scope;
   /** Absent for a workflow. */
   prepared?: Prepared;
@@ -23,13 +27,21 @@ export type Allowed = {
   approvalReason?: string;
 };
 
-export type Asked = { id: string; identity: Identity; request: ReachRequest; origin?: Origin };
+export type Asked = {
+  id: string;
+  identity: Identity;
+  request: ReachRequest;
+  origin?: Origin;
+  /** The context of the action that makes this call. */
+  context?: JsonObject;
+};
 
 /** The part of the guard that depends on the catalog alone. It counts nothing and sends nothing. */
 export async function guard(
-  { catalog, connector }: { catalog: Catalog; connector: Connector },
-  { id, identity: { principal, caller }, request, origin }: Asked,
+  sources: { catalog: Catalog; connector: Connector; ledger: Ledger },
+  { id, identity: { principal, caller }, request, origin, context: inherited }: Asked,
 ): Promise<Allowed | Refusal> {
+  const { catalog, connector } = sources;
   const published = await catalog.find(request.ability_id);
   // An id that one namespace refers to may since have been dropped, and taken by another.
   if (!published || (origin && origin.namespace !== published.entry.namespace)) {
@@ -40,7 +52,11 @@ export async function guard(
   const forbidden = permit(principal, entry, origin?.authority);
   if (forbidden) return forbidden;
 
-  const scope: Scope = { caller, action: { id } };
+  const shelves = shelvesOf(caller, request.task_id ?? undefined);
+  const context = shelves.length > 0 ? await contextFor(sources, published, shelves, inherited) : undefined;
+  if (context instanceof Refusal) return context;
+
+  const scope: Scope = { caller, action: { id }, context: context ?? {} };
   const params = validate(published, request.params ?? {}, scope);
   if (params instanceof Refusal) return params;
   scope.params = params;
@@ -48,13 +64,13 @@ export async function guard(
   const denied = deny(ability, scope);
   if (denied) return denied;
 
-  const claims = claimsOf(ability, caller, scope);
+  const claims = claimsOf(ability.ability_id, quotasOf(ability), caller, scope);
   if (claims instanceof Refusal) return claims;
 
   const prepared = prepare(connector, published, scope, id);
   if (prepared instanceof Refusal) return prepared;
 
-  return { published, params, scope, prepared, claims, approvalReason: reasonToApprove(ability, scope) };
+  return { published, params, context, scope, prepared, claims, approvalReason: reasonToApprove(ability, scope) };
 }
 
 export function prepare(

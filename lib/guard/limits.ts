@@ -3,7 +3,7 @@ import type { Entry } from '../contract/entry.ts';
 import type { Principal } from '../contract/principal.ts';
 import { type Refusal, refuseFor } from '../contract/refusal.ts';
 import type { System } from '../contract/system.ts';
-import type { Published } from '../registry/catalog.ts';
+import type { AnyAbility } from '../contract/workflow.ts';
 import type { Limit, Windows } from './windows.ts';
 
 const MINUTE = 60_000;
@@ -22,7 +22,7 @@ export function browsingLimits({ name, calls_per_minute }: Principal): NamedLimi
 }
 
 /** The agent's own limit comes first, so that its refused calls take nothing from the others. */
-export function abilityLimits({ ability }: Published, agent: string): NamedLimit[] {
+export function abilityLimits(ability: AnyAbility, agent: string): NamedLimit[] {
   const { ability_id: id, rate_limit } = ability;
   if (!rate_limit) return [];
   return stated([

@@ -1,11 +1,9 @@
 import type { Table } from '../aws/table.ts';
 import type { Quota } from '../contract/ability.ts';
-import { quotasOf } from '../contract/defaults.ts';
 import { digest } from '../contract/digest.ts';
 import { canonicalJson } from '../contract/json.ts';
 import type { Caller } from '../contract/principal.ts';
 import { Refusal } from '../contract/refusal.ts';
-import type { AnyAbility } from '../contract/workflow.ts';
 import { evaluate, type Scope } from '../expressions/template.ts';
 import type { Charge } from '../ledger/action.ts';
 import { attempt, undecidable } from './rules.ts';
@@ -18,11 +16,21 @@ export type Quotas = ReturnType<typeof openQuotas>;
 const millionths = (amount: number | bigint): bigint =>
   typeof amount === 'bigint' ? amount * 1_000_000n : BigInt(Math.round(Math.min(amount, 1e20) * 1e6));
 
-export function claimsOf(ability: AnyAbility, caller: Caller, scope: Scope): Claim[] | Refusal {
+/** With `least`, of the smallest call that there could be. */
+export function claimsOf(
+  abilityId: string,
+  quotas: Quota[],
+  caller: Caller,
+  scope: Scope,
+  least = false,
+): Claim[] | Refusal {
   const claims: Claim[] = [];
-  for (const quota of quotasOf(ability)) {
+  for (const quota of quotas) {
     const { sum, by, per } = quota;
-    const { value, problem } = attempt(() => [sum ? evaluate(sum, scope) : 1, by ? evaluate(by, scope) : caller.name]);
+    const { value, problem } = attempt(() => [
+      sum ? (least ? 1e-6 : evaluate(sum, scope)) : 1,
+      by ? evaluate(by, scope) : caller.name,
+    ]);
     if (problem !== undefined) return undecidable('A quota', problem);
     const [amount, owner] = value;
     if (owner === undefined || owner === null) return undecidable('A quota', `${by} has no value`);
@@ -31,7 +39,7 @@ export function claimsOf(ability: AnyAbility, caller: Caller, scope: Scope): Cla
     }
     const resets = endOf(per);
     const whose = digest(canonicalJson([caller.tenant, per, sum, by, owner]));
-    const counter = `quota#${ability.ability_id}#${whose}#${resets}`;
+    const counter = `quota#${abilityId}#${whose}#${resets}`;
     // Two quotas on one counter would charge it twice, and the lower one says it all.
     const twin = claims.find((claim) => claim.counter === counter);
     if (!twin) claims.push({ quota, counter, amount: millionths(amount), resets });
@@ -91,6 +99,14 @@ export function openQuotas(table: Table) {
         charges.push({ counter: claim.counter, amount: `${claim.amount}` });
       }
       return charges;
+    },
+
+    /** For each claim, the time until which it cannot be met, or 0. */
+    async spent(claims: Claim[]): Promise<(claim: Claim) => number> {
+      const items = await table.getMany([...new Set(claims.map(({ counter }) => counter))].map((pk) => ({ pk })));
+      const used = new Map(items.map((item) => [item.pk, BigInt(item.used as number)]));
+      return ({ counter, amount, quota, resets }) =>
+        (used.get(counter) ?? 0n) + amount > millionths(quota.max) ? resets : 0;
     },
 
     /** The refusal that `charge` would give, without charging. */

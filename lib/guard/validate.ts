@@ -24,6 +24,8 @@ function missing(name: string, expression: string): Refusal {
   const fields = [{ path: name, problem: `comes from ${expression}, which this call lacks` }];
   const next = expression.includes('caller.user')
     ? 'Call on behalf of a user: send the Reach-User header, with a key made with --asserts-users.'
-    : "Tell the ability's publisher.";
+    : expression.includes('context')
+      ? 'Send the task_id whose context holds it. The application stores it with PUT /v1/tasks/{task_id}/context.'
+      : "Tell the ability's publisher.";
   return new Refusal('invalid_params', describeFields(fields), next, { fields });
 }

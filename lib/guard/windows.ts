@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Table } from '../aws/table.ts';
+import type { Key, Table } from '../aws/table.ts';
 import { digest } from '../contract/digest.ts';
 
 /** At most `calls` in each fixed window of the clock. */
@@ -11,6 +11,10 @@ export type Windows = ReturnType<typeof openWindows>;
 const EXACT_UP_TO = 120;
 
 type Window = { end: number; calls: number; held: number; batch: number; full: boolean; leasing?: Promise<void> };
+
+const keyOf = (key: string, { calls, end }: Window): Key => ({
+  pk: `${calls <= EXACT_UP_TO ? 'calls' : 'leases'}#${key}#${end}`,
+});
 
 export function openWindows(table: Table) {
   const windows = new LRUCache<string, Window>({ max: 20_000 });
@@ -29,15 +33,12 @@ export function openWindows(table: Table) {
   /** The item holds a mark per call, so a repeat of the call, by the SDK or by the client, counts once. */
   async function count(key: string, window: Window, callId: string): Promise<boolean> {
     const mark = digest(callId).slice(0, 10);
-    const counted = await table.update(
-      { pk: `calls#${key}#${window.end}` },
-      {
-        set: '#expires = :expires',
-        add: '#marks :marks',
-        if: 'attribute_not_exists(#marks) OR size(#marks) < :calls OR contains(#marks, :mark)',
-        values: { expires: window.end / 1000 + 60, marks: new Set([mark]), mark, calls: window.calls },
-      },
-    );
+    const counted = await table.update(keyOf(key, window), {
+      set: '#expires = :expires',
+      add: '#marks :marks',
+      if: 'attribute_not_exists(#marks) OR size(#marks) < :calls OR contains(#marks, :mark)',
+      values: { expires: window.end / 1000 + 60, marks: new Set([mark]), mark, calls: window.calls },
+    });
     if (!counted) window.full = true;
     return counted !== undefined;
   }
@@ -46,10 +47,7 @@ export function openWindows(table: Table) {
   async function lease(key: string, window: Window): Promise<void> {
     const { batch, calls } = window;
     const values = { expires: window.end / 1000 + 60, batch };
-    const item = await table.update(
-      { pk: `leases#${key}#${window.end}` },
-      { set: '#expires = :expires', add: '#leased :batch', values },
-    );
+    const item = await table.update(keyOf(key, window), { set: '#expires = :expires', add: '#leased :batch', values });
     const left = calls - (item?.leased as number);
     window.held += Math.max(0, Math.min(batch, batch + left));
     window.full = left <= 0;
@@ -58,6 +56,19 @@ export function openWindows(table: Table) {
   }
 
   return {
+    /** For each limit, the end of its window if that is full, or 0. */
+    async peek(limits: Limit[]): Promise<(limit: Limit) => number> {
+      const pks = new Set(limits.map((limit) => keyOf(limit.key, windowOf(limit)).pk));
+      const items = await table.getMany([...pks].map((pk) => ({ pk })));
+      const used = new Map(
+        items.map(({ pk, marks, leased }) => [pk, (marks as Set<string>)?.size ?? (leased as number)]),
+      );
+      return (limit) => {
+        const window = windowOf(limit);
+        return window.held === 0 && (used.get(keyOf(limit.key, window).pk) ?? 0) >= limit.calls ? window.end : 0;
+      };
+    },
+
     /** Counts a call. Gives 0 when it is admitted, and otherwise the milliseconds until the next window. */
     async take(limit: Limit, callId: string): Promise<number> {
       for (;;) {

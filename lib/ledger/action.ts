@@ -23,6 +23,8 @@ export type Action = {
   task_id?: string;
   callback?: string;
   input: Input | Parts;
+  /** The stored values that it, or what it calls, names, as they were at its admission. */
+  context?: JsonObject;
   /** Tells a repeat of a key from its reuse for something else. */
   request_digest?: string;
   /** Shared by writes that are identical. */

@@ -1,5 +1,6 @@
 import { DEFAULT_RETENTION_DAYS, ENV, type Environment, required } from '../aws/settings.ts';
 import type { Table } from '../aws/table.ts';
+import { openContexts } from './contexts.ts';
 import { openIndexes } from './indexes.ts';
 import { openParts } from './parts.ts';
 import { openRecords } from './records.ts';
@@ -10,5 +11,11 @@ export type Ledger = ReturnType<typeof openLedger>;
 export function openLedger(table: Table, env: Environment) {
   const retentionMs = Number(env[ENV.retentionDays] ?? DEFAULT_RETENTION_DAYS) * 86_400_000;
   const records = openRecords(table, { retentionMs, redispatchMs: Number(required(env, ENV.redispatchMs)) });
-  return { ...records, ...openIndexes(table), parts: openParts(table, retentionMs), twins: openTwins(table, records) };
+  return {
+    ...records,
+    ...openIndexes(table),
+    parts: openParts(table, retentionMs),
+    twins: openTwins(table, records),
+    contexts: openContexts(table, retentionMs),
+  };
 }

@@ -1,5 +1,6 @@
 import { cached, FRESH_MS } from '../aws/cache.ts';
 import type { Table } from '../aws/table.ts';
+import { compileOutput, type OutputCheck } from '../catalog/params/output.ts';
 import { compileParams, type ParamsCheck } from '../catalog/params/validate.ts';
 import type { Ability } from '../contract/ability.ts';
 import type { Entry } from '../contract/entry.ts';
@@ -7,13 +8,15 @@ import type { System } from '../contract/system.ts';
 import type { AnyAbility, Workflow } from '../contract/workflow.ts';
 import { needsCel, prepareExpressions } from '../expressions/template.ts';
 import { openBlobs } from './blobs.ts';
-import { readHead } from './head.ts';
+import { type Head, readHead } from './head.ts';
 import { pageOf } from './pages.ts';
 
 export type { Entry };
 
-export type PublishedCall = { entry: Entry; ability: Ability; system: System; checkParams: ParamsCheck };
-export type PublishedWorkflow = { entry: Entry; ability: Workflow; system?: undefined; checkParams: ParamsCheck };
+type Checks = { checkParams: ParamsCheck; checkOutput?: OutputCheck };
+
+export type PublishedCall = Checks & { entry: Entry; ability: Ability; system: System };
+export type PublishedWorkflow = Checks & { entry: Entry; ability: Workflow; system?: undefined };
 export type Published = PublishedCall | PublishedWorkflow;
 
 export type Catalog = ReturnType<typeof openCatalog>;
@@ -38,7 +41,8 @@ export function openCatalog(table: Table) {
   const abilities = cached(
     async (version) => {
       const ability = await readDocument<AnyAbility>(version);
-      return { ability, checkParams: await compileParams(ability) };
+      const checkOutput = ability.output_schema && (await compileOutput(ability.output_schema));
+      return { ability, checkParams: await compileParams(ability), checkOutput };
     },
     { max: 5000 },
   );
@@ -49,18 +53,22 @@ export function openCatalog(table: Table) {
     return page && (await pages.get(page.id)).get(abilityId);
   }
 
+  const systemOf = ({ system_version }: Entry): Promise<System> | undefined =>
+    system_version ? systems.get(system_version) : undefined;
+
   /** The versions that the entry names, whatever has been published since. */
   async function load(entry: Entry): Promise<Published> {
-    const [{ ability, checkParams }, system] = await Promise.all([
+    const [{ ability, checkParams, checkOutput }, system] = await Promise.all([
       abilities.get(entry.version),
-      entry.system_version ? systems.get(entry.system_version) : undefined,
+      systemOf(entry),
     ]);
-    return { entry, ability, system, checkParams } as Published;
+    return { entry, ability, system, checkParams, checkOutput } as Published;
   }
 
   return {
     findEntry,
     load,
+    systemOf,
 
     async find(abilityId: string): Promise<Published | undefined> {
       const entry = await findEntry(abilityId);
@@ -80,6 +88,16 @@ export function openCatalog(table: Table) {
     loadAbilities(entries: Entry[]): Promise<AnyAbility[]> {
       const versions = entries.map(({ version }) => version);
       return blobs.readMany<AnyAbility>('document', versions);
+    },
+
+    /** For the search index, which must be read from one and the same head as the entries. */
+    head: (): Promise<Head> => head.get(''),
+    blobs,
+
+    /** What the abilities are written in, those of the largest namespace first. */
+    async languages(): Promise<string[]> {
+      const namespaces = (await head.get('')).namespaces.toSorted((a, b) => b.abilities - a.abilities);
+      return [...new Set(namespaces.flatMap(({ languages = [] }) => languages))];
     },
 
     forget(): void {

@@ -4,7 +4,12 @@ import { cached, FRESH_MS } from '../aws/cache.ts';
 import type { Secrets } from '../aws/secrets.ts';
 import type { Item, Key, Table } from '../aws/table.ts';
 import type { KeyPage, KeyView } from '../contract/admin.ts';
-import { DEFAULT_CALLS_PER_MINUTE, DEFAULT_NAMESPACE, DEFAULT_TENANT } from '../contract/defaults.ts';
+import {
+  DEFAULT_CALLS_PER_MINUTE,
+  DEFAULT_CALLS_PER_TASK,
+  DEFAULT_NAMESPACE,
+  DEFAULT_TENANT,
+} from '../contract/defaults.ts';
 import type { Principal } from '../contract/principal.ts';
 
 const FIRST_ADMIN: Principal = {
@@ -17,6 +22,7 @@ const FIRST_ADMIN: Principal = {
   writes: true,
   asserts_users: true,
   calls_per_minute: DEFAULT_CALLS_PER_MINUTE,
+  calls_per_task: DEFAULT_CALLS_PER_TASK,
   callback_origins: [],
 };
 

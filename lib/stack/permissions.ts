@@ -21,7 +21,7 @@ export function permissionsOf(storage: Storage, credentials: string): Record<Fun
     allow('dynamodb', READ, tables.registry.tableArn),
     allow('dynamodb', [...READ, 'PutItem', 'UpdateItem'], ledger),
     queryLedger,
-    allow('dynamodb', ['GetItem', 'UpdateItem'], tables.limits.tableArn),
+    allow('dynamodb', [...READ, 'UpdateItem'], tables.limits.tableArn),
     send,
     allow('secretsmanager', ['GetSecretValue'], credentials, signingSecret.secretArn),
   ];

@@ -37,7 +37,8 @@ describe('a pause', () => {
       expect([status, body.error.code, body.summary]).toEqual([503, 'paused', expect.stringContaining('Stock count')]);
       expect((await call('look')).status).toBe(kind === 'system' ? 503 : 200);
       expect((await get('/v1/abilities')).body.abilities[1].availability).toEqual({
-        status: 'paused',
+        status: 'down',
+        reason: 'paused',
         approval: 'always',
       });
       await Promise.all([decide(held, 'approve'), decide(cancelled, 'approve')]);

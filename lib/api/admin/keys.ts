@@ -21,6 +21,7 @@ function overreach(admin: Principal, wanted: Principal): string | undefined {
   if (wanted.writes && !admin.writes) return 'writes';
   if (wanted.asserts_users && !admin.asserts_users) return 'asserts_users';
   if (wanted.calls_per_minute > admin.calls_per_minute) return `more than ${admin.calls_per_minute} calls a minute`;
+  if (wanted.calls_per_task > admin.calls_per_task) return `more than ${admin.calls_per_task} calls a task`;
   const origins = admin.callback_origins.map((url) => new URL(url).origin);
   const origin = wanted.callback_origins.find((url) => !origins.includes(new URL(url).origin));
   if (origin) return `callbacks to ${origin}`;

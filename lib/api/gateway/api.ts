@@ -1,31 +1,18 @@
 import { LIMITS } from '../../contract/limits.ts';
 import { Refusal } from '../../contract/refusal.ts';
-import { abilityQuerySchema } from '../../contract/request.ts';
 import { clip } from '../../contract/text.ts';
-import { listAbilities, type Standing } from '../../discovery/list.ts';
 import { unavailable } from '../../executor/admit.ts';
 import type { Runtime } from '../../executor/runtime.ts';
 import { identify } from '../../guard/identify.ts';
 import { browsingLimits, limit } from '../../guard/limits.ts';
-import { mayRun } from '../../guard/permit.ts';
 import { randomToken } from '../../ledger/ids.ts';
 import { answer, type HttpEvent, type HttpResult, json } from '../http.ts';
-import { readQuery } from '../input.ts';
 import { router } from '../router.ts';
+import { abilities } from './abilities.ts';
 import { actionRoutes } from './actions.ts';
+import { contextRoutes } from './context.ts';
 import { reach } from './reach.ts';
 import type { Route } from './route.ts';
-
-const abilities: Route = async ({ catalog, pauses, breakers }, { event, identity }) => {
-  const query = readQuery(event, abilityQuerySchema);
-  if (query instanceof Refusal) return answer(query);
-  const standing: Standing = {
-    mayRun: (entry) => mayRun(identity.principal, entry),
-    statusOf: async (entry) =>
-      (await pauses.holding(entry)) ? 'paused' : (await breakers.isOpen(entry)) ? 'down' : 'available',
-  };
-  return json(await listAbilities(catalog, standing, query));
-};
 
 const me: Route = async (runtime, { identity: { principal, caller } }) =>
   json({ ...principal, callback_secret: await runtime.callbackSecretOf(caller) });
@@ -34,6 +21,7 @@ const route = router<Route | 'health'>({
   'POST /v1/reach': reach,
   'GET /v1/abilities': abilities,
   ...actionRoutes,
+  ...contextRoutes,
   'GET /v1/me': me,
   'GET /health': 'health',
 });

@@ -10,17 +10,19 @@ type Options = {
   writes?: boolean;
   assertsUsers?: boolean;
   callsPerMinute?: number;
+  callsPerTask?: number;
   callbackOrigin?: string[];
 };
 
 export async function create(name: string, options: Options): Promise<Result> {
-  const { grant, assertsUsers, callsPerMinute, callbackOrigin, ...same } = options;
+  const { grant, assertsUsers, callsPerMinute, callsPerTask, callbackOrigin, ...same } = options;
   const { key, ...principal } = await (await connect()).createKey({
     name,
     ...same,
     grants: grant,
     asserts_users: assertsUsers,
     calls_per_minute: callsPerMinute,
+    calls_per_task: callsPerTask,
     callback_origins: callbackOrigin,
   });
   const notes = ['Keep the key now: it is not shown again.'];

@@ -16,6 +16,7 @@ export function declareAccess(program: Command): void {
       .option('--writes', 'let its wildcards cover writes too')
       .option('--asserts-users', 'let it name the user it acts for, in Reach-User')
       .option('--calls-per-minute <number>', 'its limit (default: 6000)', wholeNumber)
+      .option('--calls-per-task <number>', 'the most calls under one task id (default: 200)', wholeNumber)
       .option('--callback-origin <url>', 'an origin that its callbacks may go to; repeatable', repeated),
     [
       "keys create support-bot --grant 'ability:order.*' --grant order:refund:create",

@@ -1,0 +1,52 @@
+import { jsonObject } from '../../contract/fields.ts';
+import { type JsonObject, stringifyJson } from '../../contract/json.ts';
+import { LIMITS } from '../../contract/limits.ts';
+import { Refusal } from '../../contract/refusal.ts';
+import type { Shelf } from '../../ledger/contexts.ts';
+import { answer, json } from '../http.ts';
+import { readBody } from '../input.ts';
+import type { Request, Route } from './route.ts';
+
+/** A context belongs to the key that stores it, so no other agent can read it or plant values in it. */
+function shelfOf({ path, identity: { principal, caller } }: Request): Shelf | Refusal {
+  let name: string;
+  try {
+    name = decodeURIComponent(path.task_id ?? (path.user as string));
+  } catch {
+    return new Refusal('malformed_request', 'The path is not valid percent-encoding.', 'Encode the id as UTF-8.');
+  }
+  if (path.task_id) return { ...caller, task_id: name };
+  if (principal.asserts_users && (caller.user ?? name) === name) return { ...caller, user: name };
+  const next = 'Use a key made with --asserts-users, and name the same user in Reach-User or leave that out.';
+  return new Refusal('forbidden', `${principal.name} may not act for this user.`, next);
+}
+
+const read: Route = async ({ ledger }, request) => {
+  const shelf = shelfOf(request);
+  return shelf instanceof Refusal ? answer(shelf) : json(await ledger.contexts.read([shelf]));
+};
+
+function write(merge: boolean): Route {
+  return async ({ ledger }, request) => {
+    const shelf = shelfOf(request);
+    const given = shelf instanceof Refusal ? shelf : readBody(request.event, jsonObject);
+    if (given instanceof Refusal) return answer(given);
+    const stored = await ledger.contexts.change(shelf as Shelf, (current) => {
+      const entries = Object.entries(merge ? { ...current, ...given } : given);
+      const values: JsonObject = Object.fromEntries(entries.filter(([, value]) => value !== null));
+      return Buffer.byteLength(stringifyJson(values)) <= LIMITS.contextBytes ? values : undefined;
+    });
+    if (stored) return json(stored);
+    return answer(
+      new Refusal('too_large', `A context holds at most ${LIMITS.contextBytes} bytes.`, 'Store ids, not documents.'),
+    );
+  };
+}
+
+export const contextRoutes: Record<string, Route> = Object.fromEntries(
+  ['/v1/tasks/{task_id}/context', '/v1/users/{user}/context'].flatMap((path) => [
+    [`GET ${path}`, read],
+    [`PUT ${path}`, write(false)],
+    [`PATCH ${path}`, write(true)],
+  ]),
+);

@@ -1,0 +1,78 @@
+import { type JsonObject, stringifyJson } from '../contract/json.ts';
+import { LIMITS } from '../contract/limits.ts';
+import type { Caller } from '../contract/principal.ts';
+import { Refusal } from '../contract/refusal.ts';
+import type { Shelf } from '../ledger/contexts.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Catalog, Published } from '../registry/catalog.ts';
+
+/** The context keys that a document names, and the abilities that it may call. `*` stands for any key. */
+type Uses = { keys: string[]; abilities: string[] };
+
+// These also match prose. That costs a read, and never misses a use.
+const CONTEXT = /\bcontext(?:\s*\.\s*(\w+)|\s*[[})]|\\?"\s*[,}])|\bin\s+context\b/g;
+const CALLED = /"(?:ability_id|fallback)":"([\w.-]+)"/g;
+
+const uses = new WeakMap<object, Uses>();
+
+function usesOf(document: object): Uses {
+  let found = uses.get(document);
+  if (!found) {
+    const prose = {
+      description: undefined,
+      name: undefined,
+      trigger: undefined,
+      avoid_when: undefined,
+      output_schema: undefined,
+    };
+    const text = stringifyJson({ ...document, ...prose, ability_id: undefined });
+    const keys = [...text.matchAll(CONTEXT)].map(([, key]) => key ?? '*');
+    found = {
+      keys: [...new Set(keys)],
+      abilities: [...new Set([...text.matchAll(CALLED)].map(([, id]) => id as string))],
+    };
+    uses.set(document, found);
+  }
+  return found;
+}
+
+async function keysFor(catalog: Catalog, first: Published): Promise<Set<string>> {
+  const keys = new Set<string>();
+  const seen = new Set([first.entry.ability_id]);
+  for (let level = [first]; level.length > 0; ) {
+    const found = level.flatMap(({ ability, system }) =>
+      system ? [usesOf(ability), usesOf(system)] : usesOf(ability),
+    );
+    for (const key of found.flatMap((use) => use.keys)) keys.add(key);
+    const called = found.flatMap(({ abilities }) => abilities).filter((id) => !seen.has(id) && seen.add(id));
+    level = (await Promise.all(called.map((id) => catalog.find(id)))).flatMap((published) => published ?? []);
+  }
+  return keys;
+}
+
+/** From the most general to the most particular. */
+export function shelvesOf({ name, tenant, user }: Caller, task_id: string | undefined): Shelf[] {
+  const shelves: Shelf[] = user === undefined ? [] : [{ name, tenant, user }];
+  if (task_id !== undefined) shelves.push({ name, tenant, task_id });
+  if (task_id !== undefined && user !== undefined) shelves.push({ name, tenant, user, task_id });
+  return shelves;
+}
+
+/**
+ * The stored values that a call, or anything that it may go on to call, names. They are read once and kept with the
+ * action, so that a later change cannot redirect an approval, a step or an undo.
+ */
+export async function contextFor(
+  { catalog, ledger }: { catalog: Catalog; ledger: Ledger },
+  published: Published,
+  shelves: Shelf[],
+  inherited?: JsonObject,
+): Promise<JsonObject | Refusal | undefined> {
+  const keys = await keysFor(catalog, published);
+  if (keys.size === 0) return undefined;
+  const all = inherited ?? (await ledger.contexts.read(shelves));
+  const named = Object.fromEntries(Object.entries(all).filter(([key]) => keys.has('*') || keys.has(key)));
+  if (Buffer.byteLength(stringifyJson(named)) <= LIMITS.contextBytes) return named;
+  const summary = `The context values that this call uses have more than ${LIMITS.contextBytes} bytes together.`;
+  return new Refusal('too_large', summary, 'Store less in the context.');
+}
