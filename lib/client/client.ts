@@ -2,8 +2,9 @@ import type * as z from 'zod';
 import type * as admin from '../contract/admin.ts';
 import type { pauseSchema } from '../contract/pause.ts';
 import type { newKeySchema, Principal } from '../contract/principal.ts';
-import type { ActionView, ListedAbility, OutputPage, Reply } from '../contract/reply.ts';
+import type { ActionView, OutputPage, Reply } from '../contract/reply.ts';
 import type { ActionFilter, decisionSchema, OutputQuery, ReachRequest, resolveSchema } from '../contract/request.ts';
+import type { AbilityPage, AbilitySearch } from '../contract/search.ts';
 import { type ClientOptions, openTransport } from './transport.ts';
 
 export { type ClientOptions, GatewayError } from './transport.ts';
@@ -33,8 +34,7 @@ export function createClient(options: ClientOptions) {
     health: () => data<{ status: 'ok' }>('GET', '/health'),
     me: () => data<Principal & { callback_secret: string }>('GET', '/v1/me'),
     reach: (request: ReachRequest) => reply('/v1/reach', request),
-    listAbilities: (query: { limit?: number; cursor?: string; scene?: string } = {}) =>
-      data<{ abilities: ListedAbility[]; next_cursor?: string }>('GET', '/v1/abilities', { query }),
+    listAbilities: (query: Partial<AbilitySearch> = {}) => data<AbilityPage>('GET', '/v1/abilities', { query }),
 
     listActions: (query: Partial<ActionFilter> = {}) =>
       data<{ actions: ActionView[]; next_cursor?: string }>('GET', '/v1/actions', { query }),

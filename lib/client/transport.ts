@@ -12,7 +12,7 @@ export type ClientOptions = {
   timeoutMs?: number;
 };
 
-export type Query = Record<string, string | number | undefined>;
+export type Query = Record<string, string | number | boolean | undefined>;
 export type Request = { query?: Query; body?: unknown };
 
 /** The gateway could not be reached, answered something unexpected, or refused. A refusal is in `reply`. */

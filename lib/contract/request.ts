@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { httpUrl, jsonObject } from './fields.ts';
+import { LIMITS } from './limits.ts';
 import { STATUSES } from './status.ts';
 
 // Models often write null for a field that they mean to leave out.
@@ -65,12 +66,21 @@ export const outputQuerySchema = z.strictObject({
 
 export type OutputQuery = z.output<typeof outputQuerySchema>;
 
+/** Counted in characters, not in UTF-16 units. */
+export const searchText = z
+  .string()
+  .refine(
+    (text) => text.length <= 2 * LIMITS.queryCharacters && [...text].length <= LIMITS.queryCharacters,
+    `must be at most ${LIMITS.queryCharacters} characters`,
+  );
+
 /** The query of `GET /v1/abilities`. A larger page is shortened to the limit. */
 export const abilityQuerySchema = z.strictObject({
   limit: whole.min(1).default(50),
   cursor: z.string().optional(),
   scene: z.string().optional(),
-  q: z.never('is not supported yet').optional(),
+  q: searchText.optional(),
+  explain: z.stringbool().optional(),
   format: z.never('is not supported yet').optional(),
 });
 

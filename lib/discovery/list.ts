@@ -56,9 +56,21 @@ export async function describeAll(catalog: Catalog, standing: Standing, entries:
 }
 
 function describe(ability: AnyAbility, availability: ListedAbility['availability']): ListedAbility {
-  const { ability_id, name, description, effect, source } = ability;
+  const { ability_id, name, description, effect, source, output_schema, feedback_style } = ability;
   const trigger = ability.trigger?.slice(0, PHRASES_SHOWN);
   const avoid_when = ability.avoid_when?.slice(0, PHRASES_SHOWN);
   const input_schema = inputSchemaOf(ability);
-  return { ability_id, name, description, effect, input_schema, availability, trigger, avoid_when, source };
+  return {
+    ability_id,
+    name,
+    description,
+    effect,
+    input_schema,
+    output_schema,
+    feedback_style,
+    availability,
+    trigger,
+    avoid_when,
+    source,
+  };
 }

@@ -2,7 +2,7 @@ import type { Table } from '../aws/table.ts';
 import type { PageRef } from './pages.ts';
 
 /** Where a namespace stands. `id` names the blob of its revision. */
-export type Standing = { namespace: string; revision: number; id: string; abilities: number };
+export type Standing = { namespace: string; revision: number; id: string; abilities: number; languages?: string[] };
 
 /** The one item that says what is in force: each namespace's revision, and one index of all their abilities. */
 export type Head = { serial: number; namespaces: Standing[]; index: PageRef[] };

@@ -284,5 +284,4 @@ test('abilities are listed in pages, and by scene', async () => {
   expect((await get('/v1/abilities?scene=support')).body.abilities).toMatchObject([
     { ability_id: id('d'), effect: 'write', input_schema: { type: 'object' } },
   ]);
-  expect((await get('/v1/abilities?q=refund')).body.summary).toContain('not supported yet');
 });

@@ -1,0 +1,17 @@
+import { stringifyJson } from '../lib/contract/json.ts';
+import type { Standing } from '../lib/discovery/list.ts';
+import type { Runtime } from '../lib/executor/runtime.ts';
+import { availabilityOf } from '../lib/guard/availability.ts';
+import type { Identity } from '../lib/guard/identify.ts';
+import { mayRun } from '../lib/guard/permit.ts';
+
+/** What discovery needs to know of a caller, which only the guard can say. */
+export function standingOf(runtime: Runtime, identity: Identity): Standing {
+  const { principal } = identity;
+  return {
+    name: principal.name,
+    key: stringifyJson([principal.role, principal.namespace, principal.writes, principal.grants]),
+    mayRun: (entry) => mayRun(principal, entry),
+    availabilityOf: (listed) => availabilityOf(runtime, identity, listed),
+  };
+}
