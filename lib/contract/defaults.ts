@@ -16,7 +16,7 @@ export function permissionOf(ability: AnyAbility): string {
 }
 
 export function timeoutMsOf(ability: AnyAbility, approved = false): number {
-  if (ability.effect === 'read') return ability.timeout_ms ?? (ability.paginate ? 10_000 : 3000);
+  if (ability.effect === 'read') return ability.timeout_ms ?? (ability.paginate ? 8000 : 3000);
   return ability.timeout_ms ?? (approved ? 10_000 : 5000);
 }
 

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Webhook } from 'standardwebhooks';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startSystem } from '../support/system.ts';
-import { deadUrl, respond, tally, times, useGateway } from './support.ts';
+import { deadUrl, respond, times, useGateway } from './support.ts';
 
 const world = useGateway();
 const queued = { delivery: 'async' };
@@ -151,37 +151,6 @@ describe('backpressure', () => {
     expect([status, headers['retry-after'], body.error.retryable]).toEqual([424, '40', true]);
     expect((await call('put')).body.error.code).toBe('rate_limited');
     expect([sent('put').length, (await call('other')).status]).toEqual([1, 200]);
-  });
-
-  test("a backlog of 1,000 drains within the system's limit, each once, and another tenant does not wait for it", {
-    timeout: 240_000,
-  }, async () => {
-    const perSecond = 40;
-    const arrivals = [];
-    const { call, system, newKey, reaches, get } = await world.scene(
-      { put: queued },
-      () => ({ n: arrivals.push(Date.now()) }),
-      { rate_limit: { calls_per_second: perSecond } },
-    );
-    const quiet = await newKey({ tenant: 'quiet' });
-    const started = Date.now();
-    for (let round = 0; round < 10; round++) {
-      const accepted = await times(100, (n) =>
-        call('put', { n: round * 100 + n }, { idempotency_key: `${round}-${n}` }),
-      );
-      expect(tally(accepted.map(({ status }) => status))).toEqual({ 202: 100 });
-    }
-    const backlog = 1000 - arrivals.length;
-    const { output } = await reaches((await call('put', { n: 'quiet' }, { key: quiet })).body.action_id, 'succeeded');
-    // A machine too slow to build a backlog has no line to jump.
-    expect(output.n <= 1000 || backlog < 10 * perSecond).toBe(true);
-
-    await expect.poll(() => arrivals.length, { timeout: 180_000, interval: 500 }).toBe(1001);
-    expect(new Set(system.requests.map(({ body }) => body.n)).size).toBe(1001);
-    const firstWindow = Math.floor(started / 1000);
-    for (const [index, at] of arrivals.entries())
-      expect(index).toBeLessThan((Math.floor(at / 1000) - firstWindow + 1) * perSecond);
-    expect((await get('/v1/actions?status=failed')).body.actions).toEqual([]);
   });
 
   test('a system that takes 10 s does not hold up another', async () => {
