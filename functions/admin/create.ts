@@ -1,29 +1,51 @@
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import middy from '@middy/core';
+import type { Context } from 'aws-lambda';
 import { adminApi } from '../../lib/api/admin/api.ts';
 import { failure } from '../../lib/api/admin/failure.ts';
 import type { HttpEvent, HttpResult } from '../../lib/api/http.ts';
 import { clientConfig } from '../../lib/aws/clients.ts';
+import { openMachines } from '../../lib/aws/machines.ts';
 import { openSecrets } from '../../lib/aws/secrets.ts';
 import { ENV, type Environment, required } from '../../lib/aws/settings.ts';
 import { openTable } from '../../lib/aws/table.ts';
+import { openLedger } from '../../lib/ledger/ledger.ts';
+import { openBlueprints } from '../../lib/publish/blueprints.ts';
+import { type Reconciled, reconcile } from '../../lib/publish/reconcile.ts';
 import { openRegistry } from '../../lib/registry/registry.ts';
 import { openLog, type WriteLine } from '../../lib/telemetry/log.ts';
 
+// Enough for the call in hand.
+const MARGIN_MS = 8000;
+
 export function createAdmin(env: Environment, write: WriteLine) {
   const log = openLog(required(env, ENV.stack), write);
-  const table = openTable(new DynamoDBClient(clientConfig(env, 'DYNAMODB')), required(env, ENV.registryTable));
+  const dynamodb = new DynamoDBClient(clientConfig(env, 'DYNAMODB'));
+  const table = openTable(dynamodb, required(env, ENV.registryTable));
   const registry = openRegistry(table, openSecrets(env), {
     secretPrefix: required(env, ENV.secretPrefix),
     adminKeySecret: required(env, ENV.adminKeySecret),
   });
+  const workshop = { ...registry, machines: openMachines(env), blueprints: openBlueprints(env) };
+  const ledger = openLedger(openTable(dynamodb, required(env, ENV.ledgerTable)), env);
+  const graceMs = Number(required(env, ENV.machineGraceMs));
 
-  const handler = middy<HttpEvent, HttpResult>({ timeoutEarlyInMillis: 500 })
-    .handler(adminApi(registry, log))
+  async function onSchedule(_event: unknown, context: Context): Promise<Reconciled> {
+    const until = Date.now() + context.getRemainingTimeInMillis() - MARGIN_MS;
+    const done = await reconcile(workshop, ledger, graceMs, until);
+    if (done.created + done.removed > 0) log.line('machines_reconciled', done);
+    return done;
+  }
+
+  const onRequest = middy<HttpEvent, HttpResult>({ timeoutEarlyInMillis: 500 })
+    .handler(adminApi(workshop, log))
     .onError(({ event, error }) => {
       const { requestId, http } = event.requestContext;
       log.error('admin_error', error, { request_id: requestId, method: http.method, path: event.rawPath });
       return failure(error, requestId);
     });
-  return { handler, forget: registry.principals.forget };
+  // Whatever is not a request comes from the schedule.
+  const handler = (event: object, context: Context): Promise<HttpResult | Reconciled> =>
+    'requestContext' in event ? onRequest(event as HttpEvent, context) : onSchedule(event, context);
+  return { handler, onRequest, onSchedule, forget: registry.principals.forget };
 }

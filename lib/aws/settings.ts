@@ -13,6 +13,13 @@ export const ENV = {
   adminKeySecret: 'REACH_ADMIN_KEY_SECRET',
   /** Holds the random text from which each principal's callback secret derives. */
   signingSecret: 'REACH_SIGNING_SECRET',
+  /** Starts the name of each of this deployment's state machines, and of no other's. */
+  machinePrefix: 'REACH_MACHINE_PREFIX',
+  /** The ARNs of the machines' role, and of the function that they invoke. */
+  machineRole: 'REACH_MACHINE_ROLE',
+  stepFunction: 'REACH_STEP_FUNCTION',
+  /** How long a machine must have been out of use before it is removed. */
+  machineGraceMs: 'REACH_MACHINE_GRACE_MS',
   retentionDays: 'REACH_RETENTION_DAYS',
   /** How long a queue message may take before the sweeper presumes it lost. */
   redispatchMs: 'REACH_REDISPATCH_MS',

@@ -1,3 +1,5 @@
+import { digest } from '../contract/digest.ts';
+
 /** Tables, queue and routes, declared once for the stack and the stand-ins. */
 
 export type KeyShape = { name: string; type: 'S' | 'N' };
@@ -25,8 +27,14 @@ export const FUNCTIONS = {
   gateway: { timeoutSeconds: 29 },
   admin: { timeoutSeconds: 29 },
   worker: { timeoutSeconds: 180 },
+  step: { timeoutSeconds: 180 },
   sweeper: { timeoutSeconds: 55 },
 } as const;
+
+/** No stack's name has an underscore, so no deployment's prefix starts another's. */
+export function machinePrefixOf(stack: string): string {
+  return `${stack.slice(0, 20)}-${digest(stack).slice(0, 10)}_`;
+}
 
 export const QUEUE = {
   batchSize: 10,

@@ -5,8 +5,9 @@ import type { Outline } from '../catalog/outline.ts';
 import type { Problem } from '../catalog/problem.ts';
 import type { Reading, Source } from '../catalog/read.ts';
 import { type Client, GatewayError } from '../client/client.ts';
-import { ADMIN_LIMITS } from '../contract/admin.ts';
+import { ADMIN_LIMITS, type Publication } from '../contract/admin.ts';
 import { type Json, stringifyJson } from '../contract/json.ts';
+import type { ReplyError } from '../contract/reply.ts';
 import { type FieldChange, fieldChanges } from '../publish/changes.ts';
 import { clashProblem, compare, excessOf, type KeyedProblem, merge } from '../publish/plan.ts';
 import { secretWarnings } from '../publish/secret-uses.ts';
@@ -18,6 +19,8 @@ export type PublishOptions = {
   /** Writes nothing, and gives each changed document's fields. */
   dryRun?: boolean;
   onProgress?: (uploaded: number, total: number) => void;
+  /** Called while state machines are still being created. */
+  onMachines?: (ready: number, total: number) => void;
 };
 
 /** Documents are named by keys such as `ability:refund.create` and `system:orders`. */
@@ -43,6 +46,8 @@ type Base = { namespace: string; revision: number; room: number; outlines: Outli
 const BATCH_BYTES = 1_000_000;
 const CONCURRENCY = 3;
 const ATTEMPTS = 12;
+// A machine that is being deleted blocks its name for a minute or two.
+const STALL_MS = 5 * 60_000;
 
 /**
  * Publishes what `readCatalog` gave, all or nothing. Every fault of the catalog is in `problems`, those of the reading
@@ -112,7 +117,8 @@ async function publishOnce(client: Client, reading: Reading, options: PublishOpt
   }
   try {
     const batches = await upload(client, namespace, sourcesOf([...added, ...changed]), options);
-    const done = await client.commit({ namespace, base: revision, batches, removals: removed });
+    const commit = (): Promise<Publication> => client.commit({ namespace, base: revision, batches, removals: removed });
+    const done = await untilBuilt(commit, options.onMachines);
     return { ...plan, revision: done.revision, published: done.published, warnings: done.warnings };
   } catch (error) {
     const refused = refusalOf(error)?.problems as KeyedProblem[] | undefined;
@@ -125,7 +131,23 @@ function byPlace(a: Problem, b: Problem): number {
   return (a.file ?? '').localeCompare(b.file ?? '') || (a.line ?? 0) - (b.line ?? 0);
 }
 
-function refusalOf(error: unknown): { code: string; problems?: Json[] } | undefined {
+/** Repeats a commit or a rollback for as long as it gets on with creating state machines. */
+export async function untilBuilt<T>(request: () => Promise<T>, onMachines: PublishOptions['onMachines']): Promise<T> {
+  for (let most = -1, giveUpAt = Infinity; ; ) {
+    try {
+      return await request();
+    } catch (error) {
+      const { machines, retry_after_seconds = 1 } = refusalOf(error) ?? {};
+      if (!machines) throw error;
+      if (machines.ready > most) [most, giveUpAt] = [machines.ready, Date.now() + STALL_MS];
+      if (Date.now() > giveUpAt) throw error;
+      onMachines?.(machines.ready, machines.total);
+      await sleep(retry_after_seconds * 1000);
+    }
+  }
+}
+
+function refusalOf(error: unknown): ReplyError | undefined {
   return error instanceof GatewayError ? error.reply?.error : undefined;
 }
 

@@ -37,6 +37,8 @@ export type RefusalDetails = {
   earlier?: Reply;
   /** For `invalid_catalog`. */
   problems?: Json[];
+  /** For a publish that is still creating state machines. */
+  machines?: { ready: number; total: number };
 };
 
 /** A "no" as a value. It is a class so that no JSON from a user or a system can pass for one. */

@@ -44,14 +44,17 @@ export async function startDev(options: DevOptions = {}): Promise<Dev> {
     stack: STACK,
     startDynamoDb: (accessKeyId) => forkDynamoDb({ accessKeyId, path: join(dataDir, 'tables') }, die),
     secretsFile: join(dataDir, 'secrets.json'),
+    machinesFolder: join(dataDir, 'workflows'),
     adminKey: presetKey,
   });
-  const host = await startHost(services.env, write, { port }).catch(async (error) => {
-    await services.stop();
-    if (error.syscall !== 'listen') throw error;
-    const cause = error.code === 'EADDRINUSE' ? 'is already in use' : `cannot be used (${error.code})`;
-    throw new Error(`Port ${port} ${cause}. Choose another with --port, or any free one with --port 0.`);
-  });
+  const host = await startHost(services.env, write, { port, stepFunctions: services.stepFunctions }).catch(
+    async (error) => {
+      await services.stop();
+      if (error.syscall !== 'listen') throw error;
+      const cause = error.code === 'EADDRINUSE' ? 'is already in use' : `cannot be used (${error.code})`;
+      throw new Error(`Port ${port} ${cause}. Choose another with --port, or any free one with --port 0.`);
+    },
+  );
 
   const { adminKey } = services;
   const withdraw = announceDev(dataDir, { url: host.url, key: adminKey });

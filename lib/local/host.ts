@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createAdmin } from '../../functions/admin/create.ts';
 import { createGateway } from '../../functions/gateway/create.ts';
+import { createStep } from '../../functions/step/create.ts';
 import { createSweeper } from '../../functions/sweeper/create.ts';
 import { createWorker } from '../../functions/worker/create.ts';
 import { ENV, type Environment, required } from '../aws/settings.ts';
@@ -10,14 +11,16 @@ import { startEventSource } from './event-source.ts';
 import { type Invoke, invoker } from './lambda.ts';
 import { listen } from './listen.ts';
 import { repeat } from './schedule.ts';
+import type { StepFunctions } from './step-functions.ts';
 
 const SWEEP_PAUSE_MS = 1000;
+const RECONCILE_PAUSE_MS = 5000;
 const STOP_GRACE_MS = 2000;
 
-export type HostOptions = { port?: number; worker?: boolean; sweeper?: boolean };
+export type HostOptions = { port?: number; worker?: boolean; sweeper?: boolean; stepFunctions?: StepFunctions };
 export type Host = { url: string; env: Environment; stop(): Promise<void> };
 
-/** Runs the four functions as AWS would: behind the HTTP API, on the queue, and on a schedule. */
+/** Runs the functions as AWS would: behind the HTTP API, on the queue, for state machines, and on a schedule. */
 export async function startHost(services: Environment, write: WriteLine, options: HostOptions = {}): Promise<Host> {
   const log = openLog(required(services, ENV.stack), write);
   let running = 0;
@@ -40,24 +43,35 @@ export async function startHost(services: Environment, write: WriteLine, options
   const gateway = createGateway(env, write);
   const worker = createWorker(env, write);
   const sweeper = createSweeper(env, write);
-  const admin = invoker('admin', createAdmin(env, write).handler);
+  const step = createStep(env, write);
+  const { onRequest, onSchedule } = createAdmin(env, write);
+  const admin = invoker('admin', onRequest);
 
   integrations.gateway = counted(invoker('gateway', gateway.handler));
   integrations.admin = counted(async (event) => {
     const result = await admin(event);
     // On AWS a change takes a few seconds to reach every instance. Here it can hold at once.
     if (event.requestContext.http.method !== 'GET' && result.statusCode < 400) {
-      for (const other of [gateway, worker, sweeper]) other.forget();
+      for (const other of [gateway, worker, step, sweeper]) other.forget();
     }
     return result;
   });
 
   const triggers: (() => void)[] = [];
   if (options.worker !== false) triggers.push(startEventSource(env, counted(invoker('worker', worker.handler)), log));
+  if (options.stepFunctions) triggers.push(options.stepFunctions.attach(counted(invoker('step', step.handler)), log));
   if (options.sweeper !== false) {
     const sweep = counted(invoker('sweeper', sweeper.handler));
     const failed = (error: unknown): void => log.error('sweep_failed', error);
     triggers.push(repeat(() => sweep({}), SWEEP_PAUSE_MS, failed));
+    const reconcile = counted(invoker('admin', onSchedule));
+    triggers.push(
+      repeat(
+        () => reconcile({}),
+        RECONCILE_PAUSE_MS,
+        (error) => log.error('reconcile_failed', error),
+      ),
+    );
   }
 
   return {

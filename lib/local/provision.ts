@@ -4,8 +4,8 @@ import { CreateQueueCommand, GetQueueAttributesCommand, SQSClient } from '@aws-s
 import { clientConfig } from '../aws/clients.ts';
 import { openSecrets } from '../aws/secrets.ts';
 import { DEFAULT_RETENTION_DAYS, ENV, type Environment } from '../aws/settings.ts';
-import { type KeyShape, QUEUE, TABLES, type TableShape } from '../aws/shapes.ts';
-import { REGION } from './lambda.ts';
+import { type KeyShape, machinePrefixOf, QUEUE, TABLES, type TableShape } from '../aws/shapes.ts';
+import { ACCOUNT, arnOf, REGION } from './lambda.ts';
 
 export type Provisioned = { env: Environment; adminKey: string };
 
@@ -23,6 +23,10 @@ export async function provision(access: Environment, stack: string, presetKey?: 
     [ENV.secretPrefix]: `${stack}/credentials/`,
     [ENV.adminKeySecret]: `${stack}/admin-key`,
     [ENV.signingSecret]: `${stack}/signing`,
+    [ENV.machinePrefix]: machinePrefixOf(stack),
+    [ENV.machineRole]: `arn:aws:iam::${ACCOUNT}:role/machines`,
+    [ENV.stepFunction]: arnOf('lambda', 'function:step'),
+    [ENV.machineGraceMs]: '60000',
     [ENV.retentionDays]: String(DEFAULT_RETENTION_DAYS),
     [ENV.redispatchMs]: '5000',
     // The services share a machine with everything else, so a slow answer is no sign of a lost one.

@@ -4,17 +4,20 @@ import { isolateFromAws } from './isolate.ts';
 import type { Listening } from './listen.ts';
 import { type Provisioned, provision } from './provision.ts';
 import { startSecretsManager } from './secrets-manager.ts';
+import { type StepFunctions, startStepFunctions } from './step-functions.ts';
 
-export type Services = Provisioned & { stop(): Promise<void> };
+export type Services = Provisioned & { stepFunctions: StepFunctions; stop(): Promise<void> };
 
 export type ServiceOptions = {
   stack: string;
   startDynamoDb(accessKeyId: string): Promise<Listening>;
   secretsFile?: string;
+  /** Where state machines and their executions are stored. */
+  machinesFolder?: string;
   adminKey?: string;
 };
 
-/** Starts the embedded DynamoDB, SQS and Secrets Manager, with everything in them that the functions need. */
+/** Starts the embedded DynamoDB, SQS, Secrets Manager and Step Functions, with everything in them that the functions need. */
 export async function startEmbedded(options: ServiceOptions): Promise<Services> {
   isolateFromAws();
   const accessKeyId = randomBytes(16).toString('hex');
@@ -31,15 +34,18 @@ export async function startEmbedded(options: ServiceOptions): Promise<Services> 
   try {
     // DynamoDB is first up and last down, because its lock guards the whole data folder. fauxqs loads meanwhile.
     const [dynamodb, { startSqs }] = await Promise.all([start(options.startDynamoDb(accessKeyId)), import('./sqs.ts')]);
+    const stepFunctions = await startStepFunctions(accessKeyId, options.machinesFolder);
+    started.push(stepFunctions);
     const access = {
       AWS_ACCESS_KEY_ID: accessKeyId,
       AWS_SECRET_ACCESS_KEY: 'unused',
       AWS_ENDPOINT_URL_DYNAMODB: dynamodb,
       AWS_ENDPOINT_URL_SQS: await start(startSqs(accessKeyId)),
       AWS_ENDPOINT_URL_SECRETS_MANAGER: await start(startSecretsManager(accessKeyId, options.secretsFile)),
+      AWS_ENDPOINT_URL_SFN: stepFunctions.url,
       [ENV.blockedPorts]: started.map(({ port }) => port).join(','),
     };
-    return { ...(await provision(access, options.stack, options.adminKey)), stop };
+    return { ...(await provision(access, options.stack, options.adminKey)), stepFunctions, stop };
   } catch (error) {
     await stop();
     throw error;

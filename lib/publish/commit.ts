@@ -10,6 +10,7 @@ import type { Registry } from '../registry/registry.ts';
 import type { Revision } from '../registry/revisions.ts';
 import { advance } from './advance.ts';
 import { entriesOf, roomFor } from './entries.ts';
+import { type Workshop, withMachines } from './machines.ts';
 import { compare, excessOf, merge } from './plan.ts';
 import { refuseCatalog, refuseExcess, refuseRevision, refuseStale } from './refusals.ts';
 import { secretWarnings } from './secret-uses.ts';
@@ -20,7 +21,7 @@ type State = { head: Head; current: Revision; outlines: Outline[] };
 
 /** Applies uploaded batches and removals to the revision `base`, all or nothing. */
 export async function commit(
-  registry: Registry,
+  registry: Workshop,
   author: Author,
   { base, batches, removals }: { base: number; batches: string[]; removals: string[] },
 ): Promise<Publication | Refusal> {
@@ -35,7 +36,7 @@ export async function commit(
 }
 
 /** Makes a new revision with an earlier one's content. It inherits that one's way back, so repeating goes further. */
-export async function rollback(registry: Registry, author: Author, to?: number): Promise<Publication | Refusal> {
+export async function rollback(registry: Workshop, author: Author, to?: number): Promise<Publication | Refusal> {
   const { namespace } = author;
   const state = await readState(registry, namespace);
   if (to === undefined && state.current.before === 0) {
@@ -55,7 +56,7 @@ async function readState({ table, revisions }: Registry, namespace: string): Pro
 }
 
 async function publish(
-  registry: Registry,
+  registry: Workshop,
   { namespace, by }: Author,
   state: State,
   outlines: Outline[],
@@ -79,11 +80,13 @@ async function publish(
     restores: lineage.restores,
   };
   if (published) {
+    const equipped = await withMachines(registry, state.head, entries);
+    if (equipped instanceof Refusal) return equipped;
     // If the last publish was cut short before it bound its secrets, this one must not count as their first use.
     await bindFirstUses(registry, namespace, state.outlines);
     const pages = await writePages(registry.blobs, 'outlines', outlines, ({ key }) => key);
     const next = { ...view, ...lineage, by, at: new Date().toISOString(), pages, token: randomUUID() };
-    const refusal = await advance(registry, state.head, namespace, next, entries);
+    const refusal = await advance(registry, state.head, namespace, next, equipped);
     if (refusal) return refusal;
   }
   const secrets = await bindFirstUses(registry, namespace, outlines);

@@ -3,6 +3,7 @@ import type { Table } from '../aws/table.ts';
 import { openBindings } from './bindings.ts';
 import { openBlobs } from './blobs.ts';
 import { openCredentials } from './credentials.ts';
+import { openMachineNotes } from './machines.ts';
 import { openPauses } from './pauses.ts';
 import { openPrincipals } from './principals.ts';
 import { openRevisions } from './revisions.ts';
@@ -19,6 +20,7 @@ export function openRegistry(table: Table, secrets: Secrets, names: { secretPref
     bindings: openBindings(table),
     credentials: openCredentials(table, secrets, names.secretPrefix),
     principals: openPrincipals(table, secrets, names.adminKeySecret),
+    machineNotes: openMachineNotes(table),
     pauses: openPauses(table),
   };
 }

@@ -13,6 +13,7 @@ import { QUEUE, type TABLES } from '../aws/shapes.ts';
 import { addAlarms } from './alarms.ts';
 import { addFunction } from './functions.ts';
 import { addHttpApi } from './http-api.ts';
+import { addMachineAccess, connectMachines } from './machines.ts';
 import { type FunctionName, permissionsOf } from './permissions.ts';
 import { addStorage } from './storage.ts';
 
@@ -71,7 +72,7 @@ export class AgentReach extends Construct {
     });
 
     const storage = addStorage(this);
-    const forAdmin = {
+    const forRegistry = {
       [ENV.stack]: name,
       [ENV.registryTable]: storage.tables.registry.tableName,
       [ENV.secretPrefix]: secretPrefix,
@@ -85,18 +86,30 @@ export class AgentReach extends Construct {
       [ENV.redispatchMs]: String(redispatchMs),
     };
     const forActions = {
-      ...forAdmin,
+      ...forRegistry,
       ...forSweeper,
       [ENV.limitsTable]: storage.tables.limits.tableName,
       [ENV.signingSecret]: storage.signingSecret.secretArn,
     };
-    const permissions = permissionsOf(storage, credentials);
+    const machines = addMachineAccess(this, name);
+    const permissions = permissionsOf(storage, credentials, machines);
     const add = (which: FunctionName, environment: Record<string, string>): LambdaFunction =>
       addFunction(this, which, { environment, permissions: permissions[which], logRetention });
+    const step = add('step', forActions);
+    const forAdmin = {
+      ...forRegistry,
+      [ENV.ledgerTable]: storage.tables.ledger.tableName,
+      [ENV.redispatchMs]: String(redispatchMs),
+      [ENV.machinePrefix]: machines.prefix,
+      [ENV.machineRole]: machines.role.roleArn,
+      [ENV.stepFunction]: step.functionArn,
+      [ENV.machineGraceMs]: String(Duration.minutes(30).toMilliseconds()),
+    };
     const functions = {
       gateway: add('gateway', forActions),
       admin: add('admin', forAdmin),
       worker: add('worker', forActions),
+      step,
       sweeper: add('sweeper', forSweeper),
     };
 
@@ -111,6 +124,11 @@ export class AgentReach extends Construct {
       schedule: Schedule.rate(Duration.minutes(1)),
       targets: [new LambdaTarget(functions.sweeper)],
     });
+    new Rule(this, 'Reconcile', {
+      schedule: Schedule.rate(Duration.hours(1)),
+      targets: [new LambdaTarget(functions.admin)],
+    });
+    connectMachines(this, machines, functions);
 
     this.api = addHttpApi(this, { name, functions, logRetention });
     this.alarmTopic = addAlarms(this, { name, deadLetters: storage.deadLetters, sweeper: functions.sweeper });

@@ -9,13 +9,21 @@ import { FUNCTIONS } from '../aws/shapes.ts';
 import type { FunctionName } from './permissions.ts';
 
 // Lambda gives CPU in proportion to memory. The admin function holds a whole catalog's outlines while it publishes.
-const MEMORY_MB: Record<FunctionName, number> = { gateway: 1024, admin: 1769, worker: 1024, sweeper: 512 };
+const MEMORY_MB: Record<FunctionName, number> = { gateway: 1024, admin: 1769, worker: 1024, step: 1024, sweeper: 512 };
 
 export type FunctionSettings = {
   environment: Record<string, string>;
   permissions: PolicyStatement[];
   logRetention: RetentionDays;
 };
+
+export function bundleOf(name: FunctionName): { runtime: Runtime; architecture: Architecture; code: Code } {
+  return {
+    runtime: Runtime.NODEJS_24_X,
+    architecture: Architecture.ARM_64,
+    code: Code.fromAsset(dirname(createRequire(import.meta.url).resolve(`#dist/functions/${name}/index.mjs`))),
+  };
+}
 
 /** One Lambda function from the bundle that the package ships, with a role and a log group of its own. */
 export function addFunction(parent: Construct, name: FunctionName, settings: FunctionSettings): LambdaFunction {
@@ -28,9 +36,7 @@ export function addFunction(parent: Construct, name: FunctionName, settings: Fun
 
   return new LambdaFunction(scope, 'Function', {
     description: `Agent-Reach ${name}`,
-    runtime: Runtime.NODEJS_24_X,
-    architecture: Architecture.ARM_64,
-    code: Code.fromAsset(dirname(createRequire(import.meta.url).resolve(`#dist/functions/${name}/index.mjs`))),
+    ...bundleOf(name),
     handler: 'index.handler',
     memorySize: MEMORY_MB[name],
     timeout: Duration.seconds(FUNCTIONS[name].timeoutSeconds),

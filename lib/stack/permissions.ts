@@ -1,5 +1,6 @@
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { FUNCTIONS } from '../aws/shapes.ts';
+import type { MachineAccess } from './machines.ts';
 import type { Storage } from './storage.ts';
 
 export type FunctionName = keyof typeof FUNCTIONS;
@@ -11,7 +12,11 @@ function allow(service: string, actions: string[], ...resources: string[]): Poli
 }
 
 /** All that each function may do, besides writing its own log. `credentials` is the ARN pattern of those secrets. */
-export function permissionsOf(storage: Storage, credentials: string): Record<FunctionName, PolicyStatement[]> {
+export function permissionsOf(
+  storage: Storage,
+  credentials: string,
+  { machines, executions, role }: MachineAccess,
+): Record<FunctionName, PolicyStatement[]> {
   const { tables, queue, adminKey, signingSecret } = storage;
   const ledger = tables.ledger.tableArn;
   const queryLedger = allow('dynamodb', ['Query'], ledger, `${ledger}/index/*`);
@@ -25,6 +30,10 @@ export function permissionsOf(storage: Storage, credentials: string): Record<Fun
     send,
     allow('secretsmanager', ['GetSecretValue'], credentials, signingSecret.secretArn),
   ];
+  // IAM has no resource for these. The token is what names the task, and it cannot be guessed.
+  const answerTasks = allow('states', ['SendTaskSuccess', 'SendTaskFailure'], '*');
+  const passRole = allow('iam', ['PassRole'], role.roleArn);
+  passRole.addCondition('StringEquals', { 'iam:PassedToService': 'states.amazonaws.com' });
   return {
     gateway: [...runActions, readAdminKey],
     worker: [
@@ -34,12 +43,23 @@ export function permissionsOf(storage: Storage, credentials: string): Record<Fun
         ['ReceiveMessage', 'DeleteMessage', 'ChangeMessageVisibility', 'GetQueueAttributes'],
         queue.queueArn,
       ),
+      allow('states', ['StartExecution'], machines),
+      allow('states', ['StopExecution'], executions),
+      answerTasks,
     ],
+    step: [...runActions, answerTasks],
     sweeper: [allow('dynamodb', [...READ, 'PutItem'], ledger), queryLedger, send],
     admin: [
       allow('dynamodb', [...READ, 'PutItem', 'UpdateItem', 'DeleteItem', 'Query'], tables.registry.tableArn),
       readAdminKey,
       allow('secretsmanager', ['CreateSecret', 'PutSecretValue'], credentials),
+      // To find the machines that unfinished actions use.
+      allow('dynamodb', ['BatchGetItem'], ledger),
+      allow('dynamodb', ['Query'], `${ledger}/index/due`),
+      allow('states', ['CreateStateMachine', 'DeleteStateMachine'], machines),
+      // IAM has no resource for this either.
+      allow('states', ['ListStateMachines'], '*'),
+      passRole,
     ],
   };
 }

@@ -10,7 +10,8 @@ import type { Services } from '../../lib/local/services.ts';
 import { startServices } from './services.ts';
 import { type Body, jsonOrNothing } from './system.ts';
 
-export type GatewayOptions = { env?: Environment; worker?: boolean; sweeper?: boolean };
+/** With `step: false` this instance takes no tasks of state machines; they wait until one does. */
+export type GatewayOptions = { env?: Environment; worker?: boolean; sweeper?: boolean; step?: boolean };
 /** `key` is the admin's unless given; null sends none. A string or bytes as `body` go as they are. */
 export type RequestOptions = { key?: string | null; body?: unknown; headers?: Record<string, string> };
 export type Answer = { status: number; headers: Record<string, string>; text: string; body: Body };
@@ -19,6 +20,7 @@ export type TestGateway = {
   url: string;
   adminKey: string;
   env: Environment;
+  /** The first instance that takes tasks also has an `execution_ended` line, with `transitions`, for each execution. */
   logs: string[];
   /** With the admin's key. */
   client: Client;
@@ -50,7 +52,8 @@ export async function startGateway(options: GatewayOptions = {}): Promise<TestGa
 async function startInstance(services: Services, options: GatewayOptions, stops: unknown[]): Promise<TestGateway> {
   const logs: string[] = [];
   const { adminKey } = services;
-  const { url, env, stop } = await startHost({ ...services.env, ...options.env }, (line) => logs.push(line), options);
+  const hosting = { ...options, stepFunctions: options.step === false ? undefined : services.stepFunctions };
+  const { url, env, stop } = await startHost({ ...services.env, ...options.env }, (line) => logs.push(line), hosting);
   stops.push(stop);
   const client = createClient({ url, key: adminKey });
 

@@ -4,10 +4,12 @@ import { startDynamoDb } from '../../lib/local/dynamodb.ts';
 import { isolateFromAws } from '../../lib/local/isolate.ts';
 import { provision } from '../../lib/local/provision.ts';
 import { type Services, startEmbedded } from '../../lib/local/services.ts';
+import { startStepFunctions } from '../../lib/local/step-functions.ts';
 
 /**
  * Tables, queue and secrets under a name of their own: embedded and in memory, or at REACH_TEST_ENDPOINT (moto,
- * LocalStack), where they stay until that server ends.
+ * LocalStack), where they stay until that server ends. Step Functions is always the embedded one, which can reach the
+ * step function in this process.
  */
 export async function startServices(): Promise<Services> {
   const stack = `test-${randomBytes(6).toString('hex')}`;
@@ -15,11 +17,13 @@ export async function startServices(): Promise<Services> {
   if (!endpoint) return startEmbedded({ stack, startDynamoDb });
 
   isolateFromAws();
+  const stepFunctions = await startStepFunctions('test');
   const access = {
     AWS_ENDPOINT_URL: endpoint,
+    AWS_ENDPOINT_URL_SFN: stepFunctions.url,
     AWS_ACCESS_KEY_ID: 'test',
     AWS_SECRET_ACCESS_KEY: 'test',
-    [ENV.blockedPorts]: new URL(endpoint).port,
+    [ENV.blockedPorts]: `${new URL(endpoint).port},${stepFunctions.port}`,
   };
-  return { ...(await provision(access, stack)), stop: async () => {} };
+  return { ...(await provision(access, stack)), stepFunctions, stop: stepFunctions.stop };
 }

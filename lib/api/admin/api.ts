@@ -1,6 +1,6 @@
 import { Refusal } from '../../contract/refusal.ts';
 import { identify } from '../../guard/identify.ts';
-import type { Registry } from '../../registry/registry.ts';
+import type { Workshop } from '../../publish/machines.ts';
 import type { Log } from '../../telemetry/log.ts';
 import { answer, type HttpEvent, type HttpResult, json } from '../http.ts';
 import { router } from '../router.ts';
@@ -13,7 +13,7 @@ import { secretRoutes } from './secrets.ts';
 const route = router({ ...catalogRoutes, ...keyRoutes, ...secretRoutes, ...pauseRoutes });
 
 /** Everything under `/v1/admin/`. */
-export function adminApi(registry: Registry, log: Log): (event: HttpEvent) => Promise<HttpResult> {
+export function adminApi(registry: Workshop, log: Log): (event: HttpEvent) => Promise<HttpResult> {
   async function handle(event: HttpEvent): Promise<object> {
     const identity = await identify(registry.principals, event.headers);
     if (identity instanceof Refusal) return identity;

@@ -2,13 +2,13 @@ import type * as z from 'zod';
 import { LIMITS } from '../../contract/limits.ts';
 import type { Principal, Role } from '../../contract/principal.ts';
 import { Refusal } from '../../contract/refusal.ts';
-import type { Registry } from '../../registry/registry.ts';
+import type { Workshop } from '../../publish/machines.ts';
 import type { Fields } from '../../telemetry/log.ts';
 import type { HttpEvent } from '../http.ts';
 import { readBody, readQuery } from '../input.ts';
 
 export type AdminCall = {
-  registry: Registry;
+  registry: Workshop;
   principal: Principal;
   event: HttpEvent;
   path: Record<string, string>;

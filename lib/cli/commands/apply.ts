@@ -35,7 +35,7 @@ async function readAndPublish(path: string, { vars, ...options }: Options & Publ
 
 /** Publishes what was read, and says what changed or why nothing did. */
 export async function publish(client: Client, reading: Reading, options: PublishOptions = {}): Promise<Result> {
-  const result = await publishCatalog(client, reading, options);
+  const result = await publishCatalog(client, reading, { onMachines: reportMachines, ...options });
   if (result.problems.length > 0) return invalid(result.problems.sort(byPlace), consequenceOf(options));
   const warnings = [...warningsOf(reading).map(formatProblem), ...result.warnings];
   const changes = describeChanges(result);
@@ -50,6 +50,10 @@ export async function publish(client: Client, reading: Reading, options: Publish
     lines: [...(options.dryRun || changes.length <= LISTED ? changes : []), conclude(result, options)],
     notes,
   };
+}
+
+export function reportMachines(ready: number, total: number): void {
+  process.stderr.write(`Creating state machines: ${ready} of ${total} are ready.\n`);
 }
 
 function consequenceOf({ dryRun }: PublishOptions): string {

@@ -1,8 +1,11 @@
 import { connect } from '../connect.ts';
+import { untilBuilt } from '../publish.ts';
 import { type Result, table } from '../terminal.ts';
+import { reportMachines } from './apply.ts';
 
 export async function rollback({ to, namespace }: { to?: number; namespace?: string }): Promise<Result> {
-  const data = await (await connect()).rollback({ namespace, revision: to });
+  const client = await connect();
+  const data = await untilBuilt(() => client.rollback({ namespace, revision: to }), reportMachines);
   const { revision, restores, added, changed, removed } = data;
   const where = `revision ${revision} of namespace ${data.namespace}`;
   return {

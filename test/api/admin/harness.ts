@@ -82,7 +82,7 @@ export async function startAdmin() {
 
   const logs: string[] = [];
   const write = (line: string) => logs.push(line);
-  const invoke = invoker('admin', createAdmin(env, write).handler);
+  const invoke = invoker('admin', createAdmin(env, write).onRequest);
   const requests: HttpEvent[] = [];
   const admin = (event: HttpEvent) => {
     requests.push(event);

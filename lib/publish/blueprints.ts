@@ -1,0 +1,38 @@
+import { ENV, type Environment, required } from '../aws/settings.ts';
+import { digest } from '../contract/digest.ts';
+import type { Workflow } from '../contract/workflow.ts';
+import { compile, compileUndo, type Definition } from '../workflows/compile.ts';
+
+/** A state machine that may not exist yet. Its name, and so its ARN, follows from what it does. */
+export type Blueprint = { arn: string; definition: string; roleArn: string };
+
+export type Blueprints = ReturnType<typeof openBlueprints>;
+
+const NAME_LENGTH = 80;
+const HASH_LENGTH = 16;
+// No slug has an underscore.
+const UNDO = '_undo';
+
+export function openBlueprints(env: Environment) {
+  const prefix = required(env, ENV.machinePrefix);
+  const roleArn = required(env, ENV.machineRole);
+  const functionArn = required(env, ENV.stepFunction);
+  const [, partition, , region, account] = functionArn.split(':');
+  const ours = `arn:${partition}:states:${region}:${account}:stateMachine:${prefix}`;
+
+  function draw(slug: string, states: Definition): Blueprint {
+    const definition = JSON.stringify(states);
+    const hash = digest(`${roleArn} ${definition}`).slice(0, HASH_LENGTH);
+    const room = NAME_LENGTH - prefix.length - HASH_LENGTH - 1;
+    return { arn: `${ours}${slug.slice(0, room)}-${hash}`, definition, roleArn };
+  }
+
+  return {
+    prefix,
+    undo: draw(UNDO, compileUndo(functionArn)),
+    of: (workflow: Workflow): Blueprint =>
+      draw(workflow.ability_id.replace(/[^A-Za-z0-9]/g, '-'), compile(workflow, functionArn)),
+    /** Also true of those that earlier releases made. */
+    isUndo: (arn: string): boolean => arn.startsWith(ours + UNDO),
+  };
+}
