@@ -62,7 +62,11 @@ export function openRuntime(
     lines: openLines(limits),
     floods: openFloods(),
     loops: openLoops(limits),
-    connector: openHttp({ readCredential: credentials.read, network }),
+    connector: openHttp({
+      readCredential: credentials.read,
+      network,
+      onRotation: (secret) => log.alarm('RefreshTokenRotated', secret),
+    }),
     network,
     callbackSecretOf: openCallbackSecrets(secrets, required(env, ENV.signingSecret)),
     workflows: openWorkflows(() => runtime, machines),

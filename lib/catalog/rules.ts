@@ -3,17 +3,18 @@ import { isObject } from '../contract/json.ts';
 import { type System, TRANSPORT_HEADERS } from '../contract/system.ts';
 import { type Path, type Problem, problemAt } from './problem.ts';
 import type { Draft } from './shape.ts';
+import { wireRules } from './styles.ts';
 
 /** Fields that are each well formed, but would be ignored or unsafe as they stand. */
 
-type Rule = [broken: unknown, path: Path, cause: string];
+export export type Rule = [broken: unknown, path: Path, cause: string];
 
 export const RESERVED = "is already set by the system's auth or idempotency_header; remove it";
 const NOT_FILLED = 'is fixed when it is published, so it can use ${vars.…} but no other ${…}';
 const CREDENTIAL = /^(proxy-)?authorization$|^(x-)?(api[-_]?key|(auth|access)[-_]token)$/i;
 const DOT_SEGMENT = /^[^?]*\/\.\.?(?:[/?]|$)/;
 
-function broken(rules: Rule[]): Problem[] {
+export function broken(rules: Rule[]): Problem[] {
   return rules.filter(([isBroken]) => isBroken).map(([, path, cause]) => problemAt(path, cause));
 }
 
@@ -52,6 +53,7 @@ export function checkAbilityRules(ability: Draft<Ability>): Problem[] {
       ['action_template', 'body'],
       'must be a mapping, to be sent as a form',
     ],
+    ...wireRules(template),
     ...headerRules(template.headers, ['action_template', 'headers']),
   ]);
 }
@@ -67,6 +69,13 @@ export function checkSystemRules(system: Draft<System>): Problem[] {
       'means nothing without idempotency_header',
     ],
     [auth.type === 'api_key' && auth.header && auth.query, ['auth', 'query'], 'excludes auth.header; keep one of them'],
+    [
+      auth.type === 'api_key' && auth.cookie && (auth.header || auth.query),
+      ['auth', 'cookie'],
+      'excludes auth.header and auth.query; keep one of them',
+    ],
+    ...urlRules(auth.type === 'oauth2' ? auth.token_url : undefined, ['auth', 'token_url']),
+    [auth.type === 'oauth2' && auth.scopes?.join().includes('${'), ['auth', 'scopes'], NOT_FILLED],
     [auth.type === 'basic' && auth.username?.includes(':'), ['auth', 'username'], 'cannot contain ":"'],
     [auth.type === 'basic' && auth.username?.includes('${'), ['auth', 'username'], NOT_FILLED],
     [auth.type === 'api_key' && auth.prefix?.includes('${'), ['auth', 'prefix'], NOT_FILLED],
@@ -80,7 +89,8 @@ function urlRules(url: string | undefined, path: Path): Rule[] {
 
 /** The headers that the connector sets itself, in lower case. */
 export function reservedHeadersOf({ auth, idempotency_header }: Draft<System>): string[] {
-  const credential = auth?.type !== 'api_key' ? auth && 'authorization' : !auth.query && (auth.header ?? 'x-api-key');
+  const credential =
+    auth?.type !== 'api_key' ? auth && 'authorization' : !auth.query && !auth.cookie && (auth.header ?? 'x-api-key');
   return [credential, idempotency_header].flatMap((name) => (name ? name.toLowerCase() : []));
 }
 

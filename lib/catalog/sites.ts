@@ -30,7 +30,7 @@ const SITES: Record<Kind, [paths: string, site: Site][]> = {
     ['deny.*.reason approval.reason', { form: 'template', roots: REQUEST }],
     ['checks.*.params reconcile.params on_failure.*.params', { form: 'template', roots: REQUEST }],
     ['action_template.path action_template.query', { form: 'template', roots: REQUEST }],
-    ['action_template.headers action_template.body', { form: 'template', roots: REQUEST }],
+    ['action_template.headers action_template.cookies action_template.body', { form: 'template', roots: REQUEST }],
     ['notify.params approval.notify.params', { form: 'template', roots: REQUEST, notice: true }],
     ['paginate.items paginate.next_url', { form: 'value', roots: RESPONSE }],
     ['paginate.next_params', { form: 'template', roots: RESPONSE }],

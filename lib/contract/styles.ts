@@ -2,10 +2,8 @@ import * as z from 'zod';
 
 /** How lists and objects are spelt in a request, in OpenAPI's words. `tsv` is Swagger's. */
 
-export const mediaType = z
-  .string()
-  .max(500)
-  .regex(/^[\w!#$&^.+-]+\/[\w!#$&^.+-]+(?: *;[ -~]*)?$/, 'must be one media type, such as application/json');
+export const MEDIA_TYPE = /^[\w!#$&^.+-]+\/[\w!#$&^.+-]+(?: *;[ -~]*)?$/;
+export const mediaType = z.string().max(500).regex(MEDIA_TYPE, 'must be one media type, such as application/json');
 
 const PAIRS = ['form', 'spaceDelimited', 'pipeDelimited', 'tsv', 'deepObject'] as const;
 

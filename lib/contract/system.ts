@@ -62,3 +62,4 @@ export const systemSchema = z.strictObject({
 
 export type System = z.output<typeof systemSchema>;
 export type Auth = z.output<typeof auth>;
+export type OAuth2 = Extract<Auth, { type: 'oauth2' }>;

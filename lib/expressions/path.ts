@@ -26,6 +26,12 @@ export function plainPath(expression: string): Key[] | undefined {
   return [root, ...keys];
 }
 
+/** `id` for `params.id`, and nothing for any other expression. */
+export function paramNameOf(expression: string): string | undefined {
+  const path = plainPath(expression);
+  return path?.length === 2 && path[0] === 'params' ? `${path[1]}` : undefined;
+}
+
 /** The value at a path, by own keys only; undefined when any step of it is missing. */
 export function readPath(scope: Scope, path: readonly Key[]): Json | undefined {
   let value = scope as Json | undefined;

@@ -9,6 +9,7 @@ export const ALARMS = {
   ApprovedWriteFailed: 'A write that a person approved did not succeed.',
   ContradictedResolution: 'A write that a person resolved as failed turned out to have happened.',
   NoticeFailed: 'An action needs a person, and the notice that says so could not be sent.',
+  RefreshTokenRotated: 'An OAuth server replaced a refresh token, and the stored one may stop working.',
   CompensationFailed: 'A workflow could not be fully undone.',
 } as const;
 

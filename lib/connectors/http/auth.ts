@@ -1,4 +1,4 @@
-import type { Auth } from '../../contract/system.ts';
+import type { Auth, OAuth2 } from '../../contract/system.ts';
 import { type Scrubber, scrubberOf } from '../scrub.ts';
 import { encodeComponent, PLAIN_HEADER } from './encode.ts';
 
@@ -9,6 +9,8 @@ export type Credential = {
   header?: [name: string, value: string];
   /** An encoded `name=value`. */
   query?: string;
+  /** A `name=value` for the Cookie header. */
+  cookie?: string;
   secrets: string[];
   scrubber: Scrubber;
 };
@@ -17,7 +19,7 @@ export const NO_CREDENTIAL: Credential = { stored: '', secrets: [], scrubber: sc
 
 export function credentialHeaderOf(auth: Auth | undefined): string | undefined {
   if (auth?.type !== 'api_key') return auth && 'authorization';
-  return auth.query ? undefined : (auth.header?.toLowerCase() ?? 'x-api-key');
+  return auth.query || auth.cookie ? undefined : (auth.header?.toLowerCase() ?? 'x-api-key');
 }
 
 /** Drops the parameter that carries the key from an encoded query, so that only the real key is sent. */
@@ -35,19 +37,20 @@ const base64 = (text: string): string => Buffer.from(text).toString('base64');
 /** Many APIs take their key as the user name, with a fixed password or none. */
 const KEY_AS_USER = /^[^@]{16,}$/;
 
-export function credentialOf(auth: Auth, stored: string): Credential | { problem: string } {
-  const unusable = (cause: string): { problem: string } => ({
-    problem: `The secret ${auth.secret} ${cause}. Set it again with: agent-reach secrets set ${auth.secret}`,
-  });
+export function unusable({ secret }: Auth, cause: string): { problem: string } {
+  return { problem: `The secret ${secret} ${cause}. Set it again with: agent-reach secrets set ${secret}` };
+}
+
+export function credentialOf(auth: Exclude<Auth, OAuth2>, stored: string): Credential | { problem: string } {
   // A secret piped in from a file usually ends in a newline. Spaces may be part of a password.
   const secret = auth.type === 'basic' ? stored.replace(/^\ufeff|[\r\n]+$/g, '') : stored.trim();
-  if (secret === '') return unusable('is empty');
+  if (secret === '') return unusable(auth, 'is empty');
   const secrets = [secret];
   let value: string;
   if (auth.type === 'basic') {
     const pair = auth.username === undefined ? secret : `${auth.username}:${secret}`;
     const colon = pair.indexOf(':');
-    if (colon === -1) return unusable('must hold username:password, since auth has no username');
+    if (colon === -1) return unusable(auth, 'must hold username:password, since auth has no username');
     value = `Basic ${base64(pair)}`;
     secrets.push(base64(pair).replace(/=+$/, ''));
     if (auth.username === undefined) {
@@ -63,6 +66,11 @@ export function credentialOf(auth: Auth, stored: string): Credential | { problem
   if (auth.type === 'api_key' && auth.query) {
     return { ...found, query: `${encodeComponent(auth.query)}=${encodeComponent(value)}` };
   }
-  if (!PLAIN_HEADER.test(value)) return unusable('holds a line break or another character that a header cannot carry');
+  if (!PLAIN_HEADER.test(value))
+    return unusable(auth, 'holds a line break or another character that a header cannot carry');
+  if (auth.type === 'api_key' && auth.cookie) {
+    if (value.includes(';')) return unusable(auth, 'holds a ";", which a cookie cannot carry');
+    return { ...found, cookie: `${auth.cookie}=${value}` };
+  }
   return { ...found, header: [credentialHeaderOf(auth) as string, value] };
 }

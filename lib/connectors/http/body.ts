@@ -5,6 +5,7 @@ import { LIMITS } from '../../contract/limits.ts';
 import type { Failure } from '../connector.ts';
 import type { Headers } from '../exchange.ts';
 import type { Scrubber } from '../scrub.ts';
+import { JSON_TYPE } from './styles.ts';
 
 export type Body = { body: Json | undefined; unreadable?: Failure };
 
@@ -15,7 +16,6 @@ const DECOMPRESS = new Map([
   ['br', brotliDecompressSync],
 ]);
 
-const JSON_TYPE = /^[^;]*[/+]json\s*(?:;|$)/i;
 const TEXT_TYPE = /^text\/|^[^;]*[/+](?:json|xml)\s*(?:;|$)/i;
 
 const unreadable = (code: Failure['code'], cause: string): Body => ({

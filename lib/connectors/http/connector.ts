@@ -3,14 +3,17 @@ import type { Network } from '../network.ts';
 import { scrubberOf } from '../scrub.ts';
 import { NO_CREDENTIAL } from './auth.ts';
 import { credentialsFrom } from './credentials.ts';
+import { type OnRotation, openTokens } from './oauth2.ts';
 import { outcomeOf } from './outcome.ts';
 import { refusalFor } from './refuse.ts';
 import { buildRequest, type HttpRequest } from './request.ts';
 import { sendWith } from './send.ts';
 import { targetOf } from './target.ts';
 
-export function openHttp({ readCredential, network }: { readCredential: ReadCredential; network: Network }): Connector {
-  const fetchCredential = credentialsFrom(readCredential);
+type Dependencies = { readCredential: ReadCredential; network: Network; onRotation?: OnRotation };
+
+export function openHttp({ readCredential, network, onRotation }: Dependencies): Connector {
+  const fetchCredential = credentialsFrom(readCredential, openTokens(network, onRotation));
 
   async function send(call: Call, request: HttpRequest, { url, deadline }: Attempt): Promise<Outcome> {
     const { namespace, system } = call;
@@ -18,15 +21,19 @@ export function openHttp({ readCredential, network }: { readCredential: ReadCred
     const { method, headers, body } = request;
     const { origin, path } = targetOf(url, request);
     const write = call.ability.effect === 'write';
-    const outgoing = { origin, path, method, headers, body, deadline, write, privateNetwork: system.private_network };
+    const privateNetwork = system.private_network;
+    const outgoing = { origin, path, method, headers, body, deadline, write, privateNetwork };
 
-    const credential = auth ? await fetchCredential({ namespace, auth, origin, deadline }) : NO_CREDENTIAL;
+    const credential = auth
+      ? await fetchCredential({ namespace, auth, origin, deadline, privateNetwork })
+      : NO_CREDENTIAL;
     if ('code' in credential) return { kind: 'unsent', ...credential };
     const first = await sendWith(network, outgoing, credential, auth);
 
-    // A 401 had no effect, and the secret may have been rotated since it was cached.
+    // A 401 had no effect, and the secret may have been rotated, or the token revoked, since it was cached.
     if (auth && first.status === 401) {
-      const fresh = await fetchCredential({ namespace, auth, origin, deadline }, true);
+      const fresh = await fetchCredential({ namespace, auth, origin, deadline, privateNetwork }, credential);
+      if ('code' in fresh && auth.type === 'oauth2') return { kind: 'unsent', ...fresh };
       if ('stored' in fresh && fresh.stored !== credential.stored) {
         const second = await sendWith(network, outgoing, fresh, auth);
         const scrubber = scrubberOf([...credential.secrets, ...fresh.secrets]);

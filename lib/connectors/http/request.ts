@@ -1,5 +1,7 @@
-import { isObject, type Json, setOwn, stringifyJson } from '../../contract/json.ts';
+import { isObject, type Json, type JsonObject, setOwn, stringifyJson } from '../../contract/json.ts';
+import type { Styles } from '../../contract/styles.ts';
 import { TRANSPORT_HEADERS } from '../../contract/system.ts';
+import { paramNameOf } from '../../expressions/path.ts';
 import { demand, evaluate, partsOf, render, type Scope, textOf } from '../../expressions/template.ts';
 import type { Call } from '../connector.ts';
 import type { Headers } from '../exchange.ts';
@@ -13,6 +15,8 @@ import {
   UnsendableError,
   wellFormed,
 } from './encode.ts';
+import { bytesOf, multipartOf, showBytes } from './multipart.ts';
+import { styledCookies, styledHeader, styledQuery, styledSegment, styleOf } from './styles.ts';
 import { joinQueries } from './target.ts';
 
 /** A request before it has a base URL or a credential. Every part is encoded. */
@@ -21,7 +25,7 @@ export type HttpRequest = {
   path: string;
   query: string;
   headers: Headers;
-  body: string | undefined;
+  body: string | Buffer | undefined;
   /** The body as a person should see it. */
   shown: Json | undefined;
 };
@@ -29,32 +33,50 @@ export type HttpRequest = {
 const CONTENT_TYPES = {
   json: 'application/json',
   form: 'application/x-www-form-urlencoded',
+  multipart: 'multipart/form-data',
   text: 'text/plain; charset=utf-8',
+  binary: 'application/octet-stream',
 };
+
+type Template = Call['ability']['action_template'];
+type Content = { body: string | Buffer; shown: Json; boundary?: string };
 
 const DOT_SEGMENT = /(?:^|\/)(?:\.|%2e){1,2}(?:\/|$)/i;
 
 /** Throws an ExpressionError or an UnsendableError. */
 export function buildRequest({ ability, system, scope, actionId }: Call): HttpRequest {
   const template = ability.action_template;
-  const target = fillUrl(template.path, scope, false);
+  const { styles } = template;
+  const target = fillUrl(template.path, scope, false, styles?.path);
   const mark = target.includes('?') ? target.indexOf('?') : target.length;
   const path = target.slice(0, mark);
   if (DOT_SEGMENT.test(path)) throw new UnsendableError('must not make a "." or ".." segment', template.path);
-  const query = joinQueries(target.slice(mark + 1), fillPairs(template.query, scope, 'omit'));
+  const query = joinQueries(target.slice(mark + 1), fillPairs(template.query, scope, 'omit', styles?.query));
 
-  const shown = fillBody(template, scope);
-  const body = shown === undefined ? undefined : template.encoding === 'json' ? stringifyJson(shown) : textOf(shown);
+  const content = fillBody(template, scope);
 
   const headers: Headers = { accept: 'application/json, */*;q=0.5', 'user-agent': 'agent-reach' };
-  if (body !== undefined) headers['content-type'] = CONTENT_TYPES[template.encoding];
+  if (content) headers['content-type'] = CONTENT_TYPES[template.encoding];
   const credentialHeader = credentialHeaderOf(system.auth);
   addHeaders(headers, system.headers, scope, credentialHeader);
-  addHeaders(headers, template.headers, scope, credentialHeader);
+  addHeaders(headers, template.headers, scope, credentialHeader, styles?.headers);
+  if (template.cookies) addCookies(headers, template.cookies, scope, styles?.cookies);
+  // A system's Content-Type is a default, which yields to a type that the ability needs.
+  if (content && (template.content_type || content.boundary)) {
+    const type = template.content_type ?? CONTENT_TYPES.multipart;
+    headers['content-type'] = content.boundary ? `${type}; boundary=${content.boundary}` : type;
+  }
   if (system.idempotency_header && ability.effect === 'write')
     headers[system.idempotency_header.toLowerCase()] = actionId;
 
-  return { method: template.method, path, query: withoutCredentialParam(query, system.auth), headers, body, shown };
+  return {
+    method: template.method,
+    path,
+    query: withoutCredentialParam(query, system.auth),
+    headers,
+    body: content?.body,
+    shown: content?.shown,
+  };
 }
 
 /** Runs `work`, and names the template in what it throws. */
@@ -68,7 +90,7 @@ function from<T>(source: Json, work: () => T): T {
 }
 
 /** Values are path segments up to the author's first `?`, and query values after it. */
-function fillUrl(template: string, scope: Scope, startsInQuery: boolean): string {
+function fillUrl(template: string, scope: Scope, startsInQuery: boolean, styles?: Styles): string {
   let inQuery = startsInQuery;
   let result = '';
   for (const part of partsOf(template)) {
@@ -77,14 +99,22 @@ function fillUrl(template: string, scope: Scope, startsInQuery: boolean): string
       inQuery ||= part.text.includes('?');
     } else {
       const value = demand(part.expression, scope);
-      result += from(part.expression, () => (inQuery ? encodeComponent(textOf(value)) : encodeSegment(value)));
+      result += from(part.expression, () =>
+        inQuery ? encodeComponent(textOf(value)) : segmentOf(part.expression, value, styles),
+      );
     }
   }
   return result;
 }
 
+function segmentOf(expression: string, value: Json, styles?: Styles): string {
+  const name = styles && paramNameOf(expression);
+  const style = name && styleOf(styles, name);
+  return style ? styledSegment(name, value, style) : encodeSegment(value);
+}
+
 /** A query or a form: an object, one `${…}` that gives an object, or text such as `a=${…}&b=1`. */
-function fillPairs(template: Json | undefined, scope: Scope, nulls: 'omit' | 'empty'): string {
+function fillPairs(template: Json | undefined, scope: Scope, nulls: 'omit' | 'empty', styles?: Styles): string {
   if (template === undefined) return '';
   let fields: Json | undefined;
   if (typeof template === 'string') {
@@ -97,28 +127,46 @@ function fillPairs(template: Json | undefined, scope: Scope, nulls: 'omit' | 'em
   if (fields === undefined || fields === null) return '';
   return from(template, () => {
     if (!isObject(fields)) throw new UnsendableError('must be an object, to be sent as a query or a form');
-    return encodePairs(fields, nulls);
+    return styles ? styledQuery(fields, styles, nulls) : encodePairs(fields, nulls);
   });
 }
 
-function fillBody({ body, encoding }: Call['ability']['action_template'], scope: Scope): Json | undefined {
+function fillBody({ body, encoding, styles }: Template, scope: Scope): Content | undefined {
   if (body === undefined) return undefined;
-  if (encoding === 'form') return fillPairs(body, scope, 'empty').replaceAll('%20', '+');
+  if (encoding === 'form') {
+    const form = fillPairs(body, scope, 'empty', styles?.body).replaceAll('%20', '+');
+    return { body: form, shown: form };
+  }
   const value = render(body, scope);
-  return encoding === 'json' || value === undefined ? value : from(body, () => wellFormed(textOf(value ?? '')));
+  if (value === undefined) return undefined;
+  if (encoding === 'json') return { body: stringifyJson(value), shown: value };
+  return from(body, () => {
+    if (encoding === 'multipart') return multipartOf(value ?? {}, styles?.body);
+    const content = encoding === 'binary' ? bytesOf(value ?? '') : wellFormed(textOf(value ?? ''));
+    return { body: content, shown: typeof content === 'string' ? content : showBytes(content) };
+  });
 }
 
-function addHeaders(headers: Headers, templates: Call['system']['headers'], scope: Scope, reserved?: string): void {
+function addHeaders(
+  headers: Headers,
+  templates: Template['headers'],
+  scope: Scope,
+  reserved?: string,
+  styles?: Styles,
+): void {
   if (!templates) return;
   for (const [given, template] of Object.entries(templates)) {
     const name = given.toLowerCase();
     if (name === reserved || TRANSPORT_HEADERS.has(name)) continue;
     const value = render(template, scope);
-    if (value !== undefined && value !== null)
-      setOwn(
-        headers,
-        name,
-        from(template, () => encodeHeader(value)),
-      );
+    if (value === undefined || value === null) continue;
+    const style = styleOf(styles, given);
+    const text = from(template, () => (style ? styledHeader(value, style) : encodeHeader(value)));
+    setOwn(headers, name, text);
   }
+}
+
+function addCookies(headers: Headers, templates: JsonObject, scope: Scope, styles?: Styles): void {
+  const cookies = from(templates, () => styledCookies(render(templates, scope) as JsonObject, styles));
+  if (cookies.length > 0) headers.cookie = (headers.cookie ? [headers.cookie, ...cookies] : cookies).join('; ');
 }

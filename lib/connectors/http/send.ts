@@ -25,7 +25,12 @@ export async function sendWith(
   }
 }
 
-function authorize(request: Outgoing, { header, query }: Credential): Outgoing {
+function authorize(request: Outgoing, { header, query, cookie }: Credential): Outgoing {
+  if (cookie) {
+    const name = cookie.slice(0, cookie.indexOf('='));
+    const others = request.headers.cookie?.split(/; ?/).filter((pair) => pair.split('=')[0]?.trim() !== name) ?? [];
+    return { ...request, headers: { ...request.headers, cookie: [...others, cookie].join('; ') } };
+  }
   if (query) return { ...request, path: `${request.path}${request.path.includes('?') ? '&' : '?'}${query}` };
   return header ? { ...request, headers: { ...request.headers, [header[0]]: header[1] } } : request;
 }

@@ -1,0 +1,194 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { ENV } from '../../lib/aws/settings.ts';
+import { openHttp } from '../../lib/connectors/http/connector.ts';
+import { openNetwork } from '../../lib/connectors/network.ts';
+import { abilitySchema } from '../../lib/contract/ability.ts';
+import { systemSchema } from '../../lib/contract/system.ts';
+import { write } from '../catalog/support.ts';
+import { startGateway } from '../support/gateway.ts';
+import { startSystem } from '../support/system.ts';
+
+const CLIENT = { client_id: 'shop app', client_secret: 'client:secret+1', refresh_token: 'refresh-token-0' };
+const answer = (res, status, body = {}) => void res.writeHead(status).end(JSON.stringify(body));
+
+/** A token server, a system that echoes the token, and one connector for all calls. */
+async function setUp({ auth = {}, issue, accepts = () => true, secret = () => JSON.stringify(CLIENT) } = {}) {
+  const server = await startSystem((request, res) => {
+    const number = server.requests.length;
+    const token = { access_token: `access-token-${number}`, token_type: 'Bearer', expires_in: 600 };
+    return issue ? issue({ form: new URLSearchParams(request.text), res, token, number }) : token;
+  });
+  const shop = await startSystem(({ headers: { authorization } }, res) =>
+    accepts(authorization) ? { authorization } : answer(res, 401),
+  );
+  onTestFinished(async () => void (await Promise.all([server.stop(), shop.stop()])));
+  const system = {
+    system: 'orders',
+    base_url: shop.url,
+    private_network: true,
+    auth: { type: 'oauth2', grant: 'client_credentials', token_url: `${server.url}/token?v=2`, secret: 's', ...auth },
+  };
+  const rotations = [];
+  const connector = openHttp({
+    network: openNetwork({ [ENV.allowLoopback]: 'true' }),
+    readCredential: async (_namespace, _name, _origin, fresh) => ({ value: secret(fresh) }),
+    onRotation: (rotation) => rotations.push(rotation),
+  });
+  const send = (ms = 30_000, more = {}) =>
+    connector
+      .prepare({
+        namespace: 'default',
+        actionId: 'act_1',
+        scope: { params: { id: '1' } },
+        system: systemSchema.parse({ ...system, ...more }),
+        ability: abilitySchema.parse(write()),
+      })
+      .send({ url: shop.url, deadline: Date.now() + ms });
+  return { server, shop, system, send, rotations, tokens: () => shop.requests.map((r) => r.headers.authorization) };
+}
+
+function advanceClock(seconds) {
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + seconds * 1000 });
+  onTestFinished(() => void vi.useRealTimers());
+}
+
+test('calls share one token until shortly before it expires, and never see it', async () => {
+  const { server, send, tokens } = await setUp({ auth: { scopes: ['a:read', 'b'] } });
+  const outcomes = await Promise.all(Array.from({ length: 10 }, () => send()));
+  expect(outcomes[9]).toMatchObject({ kind: 'answered', response: { body: { authorization: 'Bearer [redacted]' } } });
+  expect(server.requests).toMatchObject([
+    {
+      url: '/token?v=2',
+      text: 'grant_type=client_credentials&scope=a%3Aread+b',
+      headers: { authorization: `Basic ${btoa('shop+app:client%3Asecret%2B1')}` },
+    },
+  ]);
+  advanceClock(400);
+  await send();
+  advanceClock(150);
+  await send();
+  expect(tokens().slice(-2)).toEqual(['Bearer access-token-1', 'Bearer access-token-2']);
+});
+
+test.each([
+  [{ client_auth: 'body' }, CLIENT, '&client_id=shop+app&client_secret=client%3Asecret%2B1'],
+  [{}, { ...CLIENT, client_secret: undefined }, '&client_id=shop+app'],
+])('a refresh token is redeemed with the client in the body: %j', async (auth, client, rest) => {
+  const secret = () => `\ufeff${JSON.stringify(client)}\r\n`;
+  const { server, send } = await setUp({ auth: { grant: 'refresh_token', ...auth }, secret });
+  expect((await send()).kind).toBe('answered');
+  expect(server.requests[0].text).toBe(`grant_type=refresh_token&refresh_token=refresh-token-0${rest}`);
+  expect(server.requests[0].headers.authorization).toBeUndefined();
+});
+
+test('a revoked token is replaced once, however many calls it fails', async () => {
+  const { server, send } = await setUp({ accepts: (token) => token !== 'Bearer access-token-1' });
+  const outcomes = await Promise.all(Array.from({ length: 5 }, () => send()));
+  expect(outcomes.map(({ kind }) => kind)).toEqual(Array(5).fill('answered'));
+  expect(server.requests).toHaveLength(2);
+});
+
+test('a second 401 ends the call', async () => {
+  const { send, tokens } = await setUp({ accepts: () => false });
+  expect(await send()).toMatchObject({ kind: 'rejected', code: 'credential_invalid' });
+  expect(tokens()).toHaveLength(2);
+});
+
+const refusal = { error: 'invalid_client', error_description: `Bad ${CLIENT.client_secret}` };
+
+test.each([
+  ['refuses', (res) => answer(res, 401, refusal), 'credential_invalid', '401 (invalid_client: Bad [redacted])'],
+  ['gives none', (res) => answer(res, 200), 'credential_invalid', 'gave no access token'],
+  ['gives a bad one', (res) => answer(res, 200, { access_token: 'a\nb' }), 'credential_invalid', 'no access token'],
+  ['redirects', (res) => void res.writeHead(307, { location: '/b' }).end(), 'credential_invalid', 'auth.token_url'],
+  ['is down', (res) => answer(res, 503), 'upstream_unreachable', 'answered 503'],
+  ['hangs up', (res) => void res.destroy(), 'upstream_unreachable', 'No access token'],
+])('when the token server %s, a write is unsent, and the next call asks again', async (_, fail, code, message) => {
+  const { send, shop } = await setUp({ issue: ({ res, token, number }) => (number === 1 ? fail(res) : token) });
+  expect(await send()).toEqual({ kind: 'unsent', code, message: expect.stringContaining(message) });
+  expect(shop.requests).toEqual([]);
+  expect((await send()).kind).toBe('answered');
+});
+
+test('a token that comes too late sends nothing, and serves the calls that still wait', async () => {
+  let release = () => {};
+  const { send, server, shop } = await setUp({
+    issue: ({ res, token }) => {
+      release = () => answer(res, 200, token);
+    },
+  });
+  const [hasty, patient] = [send(50), send()];
+  expect(await hasty).toMatchObject({ kind: 'unsent', code: 'upstream_unreachable' });
+  await expect.poll(() => server.requests.length, { timeout: 10_000 }).toBe(1);
+  release();
+  expect((await patient).kind).toBe('answered');
+  expect(shop.requests).toHaveLength(1);
+});
+
+test('the token URL passes the address rules', async () => {
+  const { send, server } = await setUp();
+  expect(await send(30_000, { private_network: false })).toMatchObject({ kind: 'unsent', code: 'address_refused' });
+  expect(server.requests).toEqual([]);
+});
+
+test.each(['id:hunter2', '{"client_id": "hunter2"}', '["hunter2"]'])('the secret %s is explained', async (value) => {
+  const { send } = await setUp({ secret: () => value });
+  const outcome = await send();
+  expect(outcome).toMatchObject({ code: 'credential_invalid', message: expect.stringContaining('must be JSON such') });
+  expect(outcome.message).not.toContain('hunter2');
+});
+
+test('a client secret that was rotated is read again', async () => {
+  let client_secret = 'old';
+  const { send } = await setUp({
+    auth: { client_auth: 'body' },
+    secret: (fresh) => {
+      if (fresh) client_secret = 'new';
+      return JSON.stringify({ ...CLIENT, client_secret });
+    },
+    issue: ({ form, res, token }) => (form.get('client_secret') === 'new' ? token : answer(res, 401)),
+  });
+  expect((await send()).kind).toBe('answered');
+});
+
+test('a rotating refresh token is followed in memory, reported once, and named when it fails', async () => {
+  let valid = CLIENT.refresh_token;
+  const { send, rotations } = await setUp({
+    auth: { grant: 'refresh_token' },
+    issue: ({ form, res, token, number }) => {
+      if (form.get('refresh_token') !== valid) return answer(res, 400, { error: 'invalid_grant' });
+      valid = `refresh-token-${number}`;
+      return { ...token, refresh_token: valid };
+    },
+  });
+  for (let round = 0; round < 3; round++) {
+    expect((await send()).kind).toBe('answered');
+    advanceClock(600);
+  }
+  expect(rotations).toEqual([{ namespace: 'default', secret: 's' }]);
+  valid = 'held by another instance';
+  expect(await send()).toMatchObject({ kind: 'unsent', message: expect.stringContaining('works only once') });
+});
+
+test('the gateway binds the secret to both origins, and raises an alarm for a rotating token', async () => {
+  const { system, server } = await setUp({
+    auth: { grant: 'refresh_token' },
+    issue: ({ token }) => ({ ...token, refresh_token: 'refresh-token-1' }),
+  });
+  const other = await setUp();
+  const gateway = await startGateway();
+  onTestFinished(() => gateway.stop());
+  const call = (id) => gateway.client.reach({ ability_id: 'refund.create', params: { id } });
+  await gateway.apply([system, write()]);
+  await gateway.secret('s', JSON.stringify(CLIENT));
+  expect((await call('1')).status).toBe('succeeded');
+  expect(gateway.logs.join()).toContain('RefreshTokenRotated');
+  expect(gateway.logs.join()).not.toMatch(/(access|refresh)-token-/);
+
+  const moves = [{ auth: { ...system.auth, token_url: other.server.url } }, { base_url: other.shop.url }];
+  for (const [at, move] of moves.entries()) {
+    expect((await gateway.apply([{ ...system, ...move }])).warnings).toHaveLength(1);
+    expect(await call(`moved-${at}`)).toMatchObject({ status: 'failed', error: { code: 'credential_invalid' } });
+  }
+  expect([server, other.server, other.shop].map(({ requests }) => requests.length)).toEqual([1, 0, 0]);
+});
