@@ -7,7 +7,7 @@ import { wireRules } from './styles.ts';
 
 /** Fields that are each well formed, but would be ignored or unsafe as they stand. */
 
-export export type Rule = [broken: unknown, path: Path, cause: string];
+export type Rule = [broken: unknown, path: Path, cause: string];
 
 export const RESERVED = "is already set by the system's auth or idempotency_header; remove it";
 const NOT_FILLED = 'is fixed when it is published, so it can use ${vars.…} but no other ${…}';
