@@ -65,7 +65,7 @@ export function openRuntime(
     connector: openHttp({
       readCredential: credentials.read,
       network,
-      onRotation: (secret) => log.alarm('RefreshTokenRotated', secret),
+      onRotation: (secret) => runtime.log.alarm('RefreshTokenRotated', secret),
     }),
     network,
     callbackSecretOf: openCallbackSecrets(secrets, required(env, ENV.signingSecret)),

@@ -40,7 +40,7 @@ cases([
   ]),
   [ability({ input: { id: { type: 'string', sensitive: true } } }), 'input.id.sensitive'],
   [{ system: 'db', protocol: 'postgres' }, 'protocol postgres'],
-  [system({ auth: { type: 'oauth2', token_url: 'x' } }), 'auth.type oauth2'],
+  [system({ auth: { type: 'login', token_url: 'x' } }), 'auth.type login'],
   [write({}, { encoding: 'xml' }), 'action_template.encoding xml'],
   [ability({ summary: '${context.order}' }), 'context, which'],
   [ability({ deny: [{ when: 'caller.claims.level < 2' }] }), 'caller.claims, which'],
