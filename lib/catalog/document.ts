@@ -17,6 +17,8 @@ import { checkShape, type Draft, draftOf } from './shape.ts';
 import { evaluatedTexts, type Kind } from './sites.ts';
 import { tryRules } from './trial.ts';
 import { plannedDocument } from './unsupported.ts';
+import { checkSteps } from './workflow/check.ts';
+import { explainCallField, isWorkflow } from './workflow/rules.ts';
 import { textsOfWorkflow } from './workflow/texts.ts';
 
 export type Checked = {
@@ -74,8 +76,8 @@ async function checkSystem(value: JsonObject): Promise<Checked> {
 }
 
 async function checkAbility(value: JsonObject): Promise<Checked> {
-  const isWorkflow = 'steps' in value;
-  const { parsed, problems } = checkShape<AnyAbility>(isWorkflow ? workflowSchema : abilitySchema, value);
+  const hasSteps = isWorkflow(value);
+  const { parsed, problems } = checkShape<AnyAbility>(hasSteps ? workflowSchema : abilitySchema, value);
   const draft = (parsed as Draft<Ability> | undefined) ?? draftOf<Ability>(value, problems);
   const sound = parsed ?? withSoundInputs(draft, problems);
   const schemas = [...(await lintParams(sound)), ...(sound.output_schema ? await lintOutput(sound.output_schema) : [])];
@@ -88,12 +90,12 @@ async function checkAbility(value: JsonObject): Promise<Checked> {
     schema: enforcedSchemaOf(sound),
     polls: 'poll' in draft,
   };
-  const texts = isWorkflow ? textsOfWorkflow(draft) : evaluatedTexts('ability', draft);
+  const texts = hasSteps ? textsOfWorkflow(draft) : evaluatedTexts('ability', draft);
   const names = texts.map((text) => checkNames(text, declared));
   const runnable = texts.filter((_, at) => names[at]?.length === 0);
   const trial = await tryRules(sound, runnable);
   const all = [
-    ...problems,
+    ...(hasSteps ? [...problems.map(explainCallField), ...checkSteps(draft, texts)] : problems),
     ...lint,
     ...checkAbilityRules(draft),
     ...checkPaging(draft, declared),

@@ -2,12 +2,16 @@ import * as z from 'zod';
 import { abilitySchema } from '../contract/ability.ts';
 import { isObject, type Json, type JsonObject } from '../contract/json.ts';
 import { systemSchema } from '../contract/system.ts';
+import { workflowSchema } from '../contract/workflow.ts';
 
 const ref = (name: string): JsonObject => ({ $ref: `#/definitions/${name}` });
 
+const either = (test: JsonObject, then: JsonObject, other: JsonObject): JsonObject => ({ if: test, then, else: other });
+
 /** A JSON Schema of a catalog file, in draft 7, which every editor knows. It checks the shape only. */
 export function editorSchema(): JsonObject {
-  const { properties, definitions } = z.toJSONSchema(z.object({ ability: abilitySchema, system: systemSchema }), {
+  const kinds = z.object({ ability: abilitySchema, workflow: workflowSchema, system: systemSchema });
+  const { properties, definitions } = z.toJSONSchema(kinds, {
     target: 'draft-7',
     io: 'input',
     unrepresentable: 'any',
@@ -22,8 +26,10 @@ export function editorSchema(): JsonObject {
     anyOf: [ref('document'), { type: 'array', items: ref('document') }, { type: 'null' }],
     definitions: {
       ...mapValues({ ...(definitions as JsonObject), ...(properties as JsonObject) }, withVarsInside),
-      // biome-ignore lint/suspicious/noThenProperty: a JSON Schema keyword
-      document: { type: 'object', if: isAbility, then: ref('ability'), else: ref('system') },
+      document: {
+        type: 'object',
+        ...either({ required: ['steps'] }, ref('workflow'), either(isAbility, ref('ability'), ref('system'))),
+      },
       var: { type: 'string', pattern: String.raw`\$\{\s*vars[.\[]` },
     },
   };

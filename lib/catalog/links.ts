@@ -5,6 +5,8 @@ import { type Problem, problemAt, suggest } from './problem.ts';
 import { idPathOf, type Reference } from './references.ts';
 import { RESERVED } from './rules.ts';
 import type { Kind } from './sites.ts';
+import { checkStepLink, findUnaccounted } from './workflow/links.ts';
+import { checkNesting } from './workflow/nesting.ts';
 
 export type LinkProblem = Problem & { key: string };
 
@@ -36,6 +38,8 @@ export function checkLinks(outlines: Outline[], broken: string[] = [], drafts: L
   };
 
   const chains = checkChains(abilities, systems);
+  const nesting = checkNesting(abilities);
+  const unaccounted = findUnaccounted(abilities);
   const problems = [...abilities.values(), ...drafts].flatMap((ability: Linked) => {
     const { system, references, key, id, headers = [] } = ability;
     const reserved = systems.get(system ?? '')?.reserved_headers;
@@ -46,9 +50,13 @@ export function checkLinks(outlines: Outline[], broken: string[] = [], drafts: L
         .map((name) => problemAt(['action_template', 'headers', name], RESERVED)),
       ...references.flatMap((reference) => {
         const target = abilities.get(reference.id);
-        return target ? checkUse(ability, reference, target) : absent('ability', reference.id, idPathOf(reference));
+        if (!target) return absent('ability', reference.id, idPathOf(reference));
+        if (reference.role !== 'step') return checkUse(ability, reference, target);
+        const link = checkStepLink(ability, reference, target, unaccounted.get(target.id));
+        return [...link, ...checkGivenParams(ability, reference, target)];
       }),
       ...(chains.get(ability as AbilityOutline) ?? []),
+      ...(nesting.get(ability as AbilityOutline) ?? []),
     ].map((problem): LinkProblem => ({ ...problem, key, document: `ability ${id}` }));
   });
   const surplus = [...abilities.values()][LIMITS.abilities];
@@ -75,15 +83,21 @@ function checkUse(ability: Linked, reference: Reference, target: AbilityOutline)
   ];
 }
 
-function unfitness(ability: Linked, { role }: Reference, { effect, traits }: AbilityOutline): string | undefined {
+function unfitness(
+  ability: Linked,
+  { role }: Reference,
+  { effect, traits, workflow }: AbilityOutline,
+): string | undefined {
   switch (role) {
     case 'undo':
       return effect === 'read' ? 'a read, which cannot undo anything' : undefined;
     case 'notify':
       return traits.includes('approval') ? 'which needs approval itself, so nobody would be told' : undefined;
     case 'fallback':
+      if (workflow) return 'which is a workflow; a fallback must be a single call';
       return ability.effect === 'read' && effect === 'write' ? 'but a read cannot fall back to a write' : undefined;
     default:
+      if (workflow) return 'which is a workflow; a look-up must be a plain read';
       if (effect === 'write') return 'which is a write; a look-up must be a read';
       return traits.length > 0 ? `which has ${traits.join(' and ')}; a look-up must be a plain read` : undefined;
   }

@@ -34,6 +34,7 @@ export type AbilityOutline = Named & {
   /** Absent for a workflow. */
   system?: string;
   workflow?: true;
+  irreversible?: true;
   scenes?: string[];
   /** The names of the headers that it sets. */
   headers?: string[];
@@ -83,10 +84,11 @@ function abilityOutlineOf(ability: AnyAbility): Omit<AbilityOutline, 'key' | 've
     permission: permissionOf(ability),
     system: ability.action_template?.system,
     workflow: ability.steps && true,
+    irreversible: ability.irreversible || undefined,
     scenes: ability.scenes,
     headers: ability.action_template?.headers && Object.keys(ability.action_template.headers),
     params: { names: names.filter((name) => !filled.has(name)), required, filled: [...filled], open },
-    output: outputKeysOf(ability.output),
+    output: ability.steps && ability.output === undefined ? [] : outputKeysOf(ability.output),
     traits: Object.entries(traits).flatMap(([trait, has]) => (has ? [trait] : [])),
     waits: waitsOf(ability),
     references: referencesOf(ability),

@@ -150,11 +150,14 @@ async function addDocument(
   const linked = { key, id, system: draft.action_template?.system, effect: draft.effect };
   // Where a key of the reference itself is wrong, it may be the one that gives the params.
   const references = referencesOf(draft).map((reference) =>
-    problems.some(({ path }) => path.length === reference.path.length + 1 && isWithin(path, reference.path))
-      ? { ...reference, params: undefined }
-      : reference,
+    problems.some(({ path }) => mayBeParams(path, reference.path)) ? { ...reference, params: undefined } : reference,
   );
   reading.drafts.push({ linked: { ...linked, references }, locate });
+}
+
+function mayBeParams(path: Path, reference: Path): boolean {
+  const isOtherKey = ['id', 'when', 'for_each', 'reason'].includes(path.at(-1) as string);
+  return path.length === reference.length + 1 && isWithin(path, reference) && !isOtherKey;
 }
 
 function withVars(value: Json, vars: JsonObject | undefined): { value: Json; problems: Problem[] } {

@@ -4,8 +4,10 @@ import { inspectText } from './names.ts';
 import { isWithin, type Path } from './problem.ts';
 import type { Draft } from './shape.ts';
 import { evaluatedTexts } from './sites.ts';
+import { stepReferencesOf } from './workflow/check.ts';
+import type { OutputUse } from './workflow/uses.ts';
 
-export type Role = 'check' | 'reconcile' | 'poll' | 'undo' | 'notify' | 'fallback';
+export type Role = 'check' | 'reconcile' | 'poll' | 'undo' | 'notify' | 'fallback' | 'step';
 
 /** One ability's use of another. */
 export type Reference = {
@@ -17,6 +19,8 @@ export type Reference = {
   params?: string[];
   /** The fields of its output that are used, and by which key of the mapping. */
   reads?: { field: string; by: string }[];
+  /** For a step: the fields of its output that the rest of the workflow uses. */
+  uses?: OutputUse[];
 };
 
 type Call = { ability_id?: string; params?: object } | undefined;
@@ -37,7 +41,7 @@ export function referencesOf(whole: AnyAbility | Draft<Ability>): Reference[] {
     if (typeof step === 'object')
       add('fallback', ['on_failure', at], { ability_id: step.fallback, params: step.params });
   }
-  return references;
+  return [...references, ...stepReferencesOf(ability)];
 }
 
 function readsOf(ability: Draft<Ability>, path: Path): Reference['reads'] {

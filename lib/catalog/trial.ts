@@ -21,6 +21,7 @@ const WHEN_FAILING = new Map([
   ['quota', 'is refused'],
   ['approval', 'waits for approval'],
   ['action_template.path', 'is refused'],
+  ['steps', 'fails at this step'],
 ]);
 
 /**

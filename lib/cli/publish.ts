@@ -151,7 +151,7 @@ function refusalOf(error: unknown): ReplyError | undefined {
   return error instanceof GatewayError ? error.reply?.error : undefined;
 }
 
-async function readBase(client: Client, wanted?: string): Promise<Base> {
+export async function readBase(client: Client, wanted?: string): Promise<Base> {
   const { namespace, revision, room, pages, outlines } = await client.getOutlines({ namespace: wanted });
   const rest = await pMap(
     Array.from({ length: Math.max(pages - 1, 0) }),

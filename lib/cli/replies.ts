@@ -1,9 +1,9 @@
 import { type JsonObject, stringifyJson } from '../contract/json.ts';
 import type { Caller } from '../contract/principal.ts';
-import type { ActionView, Reply } from '../contract/reply.ts';
+import type { ActionView, Reply, StepView } from '../contract/reply.ts';
 import type { Status } from '../contract/status.ts';
 import { clip } from '../contract/text.ts';
-import { fields, jsonLines, table } from './terminal.ts';
+import { columns, fields, jsonLines, table } from './terminal.ts';
 
 const GOING_WELL: Status[] = ['succeeded', 'dry_run', 'queued', 'running', 'awaiting_approval'];
 
@@ -25,6 +25,7 @@ export function describeReply(reply: Reply & Partial<ActionView>): string[] {
       task: reply.task_id,
       params: shown(reply.params),
       approval: approval && [approval.reason, `needs ${approval.permission}; expires at ${approval.expires_at}`],
+      steps: reply.steps && describeSteps(reply.steps),
       request: reply.request && describeRequest(reply.request),
       output: shown(reply.output),
       'left out': reply.omitted?.map(
@@ -51,6 +52,17 @@ export function describeReply(reply: Reply & Partial<ActionView>): string[] {
       next: error?.next ?? reply.next,
     }),
   ];
+}
+
+function describeSteps(steps: Record<string, StepView>): string[] {
+  return columns(
+    Object.entries(steps).map(([id, { status, action_id = '', undo_action_id }]) => [
+      id,
+      status,
+      action_id,
+      undo_action_id ? `undo: ${undo_action_id}` : '',
+    ]),
+  );
 }
 
 /** Never shortened: a person decides on it. */

@@ -52,9 +52,11 @@ export function fields(values: Record<string, string | string[] | undefined>): s
 }
 
 export function table(heads: string[], rows: string[][], whenEmpty: string): string[] {
-  if (rows.length === 0) return [whenEmpty];
-  const all = [heads, ...rows];
-  const widths = heads.map((_, at) => all.reduce((widest, row) => Math.max(widest, row[at]?.length ?? 0), 0));
+  return rows.length === 0 ? [whenEmpty] : columns([heads, ...rows]);
+}
+
+export function columns(all: string[][]): string[] {
+  const widths = (all[0] ?? []).map((_, at) => all.reduce((widest, row) => Math.max(widest, row[at]?.length ?? 0), 0));
   return all.map((row) =>
     row
       .map((cell, at) => (at < row.length - 1 ? cell.padEnd(Math.min(widths[at] ?? 0, 50)) : cell))

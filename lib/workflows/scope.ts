@@ -1,15 +1,13 @@
 import pMap from 'p-map';
 import { cached } from '../aws/cache.ts';
-import { type Json, type JsonObject, stringifyJson } from '../contract/json.ts';
+import type { Json, JsonObject } from '../contract/json.ts';
+import { stepsNamedIn } from '../contract/steps.ts';
 import type { Workflow } from '../contract/workflow.ts';
 import type { Lineage } from '../ledger/ids.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { factId, itemCountOf, loadFacts } from './facts.ts';
 import { inside, keyOf, type Node, planOf } from './plan.ts';
 import { type StepState, survey } from './survey.ts';
-
-// Publishing makes sure that `steps` is always followed by a literal id. A false match only costs a read.
-const STEP_REFERENCE = /\bsteps\s*(?:\.\s*(\w+)|\[\s*\\?['"]([\w-]+))/g;
 
 export type StepsReader = ReturnType<typeof openStepsReader>;
 
@@ -57,9 +55,8 @@ export function openStepsReader(ledger: Ledger) {
 
   return async (parent: Lineage, workflow: Workflow, templates: unknown, index?: number): Promise<JsonObject> => {
     const { nodes } = planOf(workflow);
-    const named = [...stringifyJson(templates).matchAll(STEP_REFERENCE)].map(([, dotted, quoted]) => dotted ?? quoted);
-    const wanted = [...new Set(named)]
-      .flatMap((id) => nodes.get(id as string) ?? [])
+    const wanted = [...stepsNamedIn(templates)]
+      .flatMap((id) => nodes.get(id) ?? [])
       .filter(({ loop }) => !loop || index !== undefined);
     const seenOf = (node: Node): Promise<JsonObject> =>
       node.step.for_each && index !== undefined ? readOnce(parent, node) : read(parent, node, node.loop && index);

@@ -33,7 +33,6 @@ cases([
 ])('a wrong shape: %s', (message, document) => refuses(dropUndefined(document), message));
 
 cases([
-  [{ ability_id: 'a', description: 'd', effect: 'write', steps: [] }, 'steps'],
   ...['paginate', 'redact', 'visible_to', 'output_schema', 'feedback_style'].map((key) => [
     ability({ [key]: {} }),
     key,

@@ -71,6 +71,17 @@ export function declareCatalog(program: Command): void {
     async () => (await import('../commands/revisions.ts')).revisions,
   );
   does(
+    program
+      .command('graph')
+      .description('print a workflow as a Mermaid flowchart')
+      .argument('<id>', "the workflow's ability_id")
+      .option('--catalog <path>', 'read it from this catalog, without a gateway')
+      .option(...VARS)
+      .option(...NAMESPACE),
+    ['graph order.fulfil', 'graph order.fulfil --catalog catalog --vars prod.yaml'],
+    async () => (await import('../commands/graph.ts')).graph,
+  );
+  does(
     program.command('schema').description('print the JSON Schema of catalog files, for editors'),
     ['schema > catalog/agent-reach.schema.json'],
     async () => (await import('../commands/init.ts')).schema,

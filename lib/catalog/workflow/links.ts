@@ -1,0 +1,43 @@
+import type { Linked } from '../links.ts';
+import type { AbilityOutline } from '../outline.ts';
+import { type Problem, problemAt, suggest } from '../problem.ts';
+import { idPathOf, type Reference } from '../references.ts';
+
+const FIX = 'give it an undo, or irreversible: true';
+
+/** For each write that a workflow could not answer for, the ability at fault: itself, or one that it falls back to. */
+export function findUnaccounted(abilities: Map<string, AbilityOutline>): Map<string, string> {
+  const culprits = new Map<string, string>();
+  const fallingTo = new Map<string, string[]>();
+  for (const { id, effect, workflow, irreversible, references } of abilities.values()) {
+    const isAccounted = effect === 'read' || workflow || irreversible || references.some(({ role }) => role === 'undo');
+    if (!isAccounted) culprits.set(id, id);
+    for (const { role, id: standIn } of references) {
+      if (role !== 'fallback') continue;
+      if (!fallingTo.has(standIn)) fallingTo.set(standIn, []);
+      fallingTo.get(standIn)?.push(id);
+    }
+  }
+  // Iterating a Map also visits what is added on the way.
+  for (const [id, culprit] of culprits) {
+    for (const user of fallingTo.get(id) ?? []) if (!culprits.has(user)) culprits.set(user, culprit);
+  }
+  return culprits;
+}
+
+/** Whether an ability may be this step, and returns what the workflow takes from it. */
+export function checkStepLink(workflow: Linked, step: Reference, target: AbilityOutline, culprit?: string): Problem[] {
+  const { id, effect, output } = target;
+  const unfit =
+    workflow.effect === 'read' && effect === 'write'
+      ? 'a write, but this workflow has effect: read'
+      : culprit &&
+        `${culprit === id ? '' : `which falls back to ${culprit}, `}a write with neither undo nor irreversible; ${FIX}`;
+  const unknown = (step.uses ?? []).filter(({ field }) => output && !output.includes(field));
+  return [
+    ...(unfit ? [problemAt(idPathOf(step), `names ${id}, ${unfit}`)] : []),
+    ...unknown.map(({ field, of, path }) =>
+      problemAt(path, `uses ${of}${field}, which ${id} does not return${suggest(field, output ?? [], of)}`),
+    ),
+  ];
+}
