@@ -8,7 +8,7 @@ import { startRun, withinBudget } from './run.ts';
 import type { Tools } from './tools.ts';
 import { exact, isNumeric } from './values.ts';
 
-const RANGES = [
+export const RANGES = [
   ['minimum', 'maximum'],
   ['minimum', 'exclusiveMaximum'],
   ['exclusiveMinimum', 'maximum'],

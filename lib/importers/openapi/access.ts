@@ -1,0 +1,142 @@
+import { httpUrl } from '../../contract/fields.ts';
+import { isObject, type Json, type JsonObject } from '../../contract/json.ts';
+import { type Auth, headerName } from '../../contract/system.ts';
+import { ImportError } from '../failure.ts';
+import { type Description, listOf, objectOf, textOf } from './description.ts';
+import type { Operation } from './operations.ts';
+import { slugOf } from './prose.ts';
+
+/** Where each operation is sent, and how it logs in. Operations that differ in either need systems of their own. */
+
+export type Access = { system: string; base_url: string; auth?: Auth };
+
+type Options = { system: string; baseUrl?: string; location?: string };
+
+export function openAccess(
+  description: Description,
+  operations: Operation[],
+  options: Options,
+  warn: (text: string) => void,
+) {
+  const { root } = description;
+  const served = options.location?.startsWith('http') ? options.location : undefined;
+  const prefix = options.system.slice(0, 55);
+
+  function urlOf(servers: Json | undefined): string | undefined {
+    const urls = listOf(servers).map((server) => {
+      const { url, variables } = objectOf(server);
+      const filled = textOf(url).replace(/\{([^{}]*)\}/g, (all, name) => {
+        const variable = objectOf(objectOf(variables)[name]);
+        const value = variable.default ?? listOf(variable.enum)[0];
+        return value === undefined ? all : textOf(value);
+      });
+      const whole = filled.replace(/^(?=[\w-]+(\.[\w-]+)*\.[a-z]{2,}(:\d+)?(\/|$))/i, 'https://');
+      const base = served ?? (whole.startsWith('//') ? 'https://host' : undefined);
+      return URL.canParse(whole, base) && !/[{}]/.test(whole) ? new URL(whole, base).href.replace(/\/$/, '') : '';
+    });
+    return urls.find((url) => httpUrl.safeParse(url).success);
+  }
+
+  const schemes = listOf(root.schemes).map(textOf);
+  const scheme = schemes.includes('https') ? 'https:' : schemes.includes('http') ? 'http:' : '';
+  const host = textOf(root.host)
+    .replace(/^(?!https?:\/\/|$)/, `${scheme}//`)
+    .replace(/\/$/, '');
+  const legacy = { url: `${host}/${textOf(root.basePath).replace(/^\//, '')}` };
+  const mainUrl = options.baseUrl ?? urlOf(listOf(root.servers).length > 0 ? root.servers : [legacy]);
+
+  const declared = new Map(
+    Object.entries(objectOf(root.securityDefinitions ?? objectOf(root.components).securitySchemes)),
+  );
+  const auths = new Map<string, Auth>();
+  for (const [at, [name, written]] of [...declared].entries()) {
+    const secret = `${prefix}-${slugOf(name).slice(0, 40) || at + 1}`;
+    const found = objectOf(objectOf(written).$ref ? description.target(textOf(objectOf(written).$ref)) : written);
+    const auth = authOf(found, secret, mainUrl && `${mainUrl}/`);
+    if (auth) auths.set(name, auth);
+    else warn(`the security scheme ${name} cannot be imported; give the system its auth yourself`);
+  }
+
+  const needsOf = ({ own }: Operation): JsonObject[] => listOf(own.security ?? root.security).filter(isObject);
+  const usable = (needs: JsonObject[]): string[] =>
+    needs
+      .toSorted((a, b) => Object.keys(a).length - Object.keys(b).length)
+      .flatMap((need) => Object.keys(need).find((name) => auths.has(name)) ?? []);
+  const uses = new Map<string, number>();
+  for (const name of operations.flatMap((operation) => usable(needsOf(operation))))
+    uses.set(name, (uses.get(name) ?? 0) + 1);
+  // Many documents declare a scheme, or only an Authorization parameter, and never say which operations need it.
+  if (auths.size === 0 && operations.some(declaresAuthorization)) {
+    auths.set('Authorization', { type: 'api_key', secret: `${prefix}-authorization`, header: 'Authorization' });
+  }
+  const main =
+    usable(listOf(root.security).filter(isObject))[0] ??
+    [...uses].sort((a, b) => b[1] - a[1])[0]?.[0] ??
+    [...auths.keys()][0];
+
+  function declaresAuthorization({ item, own }: Operation): boolean {
+    return [...listOf(item.parameters), ...listOf(own.parameters)]
+      .map((written) => objectOf(objectOf(written).$ref ? description.target(textOf(objectOf(written).$ref)) : written))
+      .some((parameter) => parameter.in === 'header' && /^authorization$/i.test(textOf(parameter.name)));
+  }
+
+  const known = new Map<string, Access>();
+  return (operation: Operation): Access => {
+    const ownUrl = urlOf(operation.own.servers) ?? urlOf(operation.item.servers);
+    if (options.baseUrl && ownUrl && ownUrl !== urlOf(root.servers))
+      warn(`the base URL also replaces ${ownUrl}, which some operations name`);
+    const url = options.baseUrl ?? ownUrl ?? mainUrl;
+    if (!url) throw new ImportError(NO_SERVER);
+
+    const needs = needsOf(operation);
+    const offered = usable(needs);
+    const isPublic = Array.isArray(operation.own.security) && needs.every((need) => Object.keys(need).length === 0);
+    const chosen = isPublic ? undefined : offered.includes(main as string) ? main : (offered[0] ?? main);
+    const need =
+      needs
+        .filter((one) => Object.hasOwn(one, chosen ?? ''))
+        .sort((a, b) => Object.keys(a).length - Object.keys(b).length)[0] ?? {};
+    if (Object.keys(need).length > 1) {
+      warn(`some operations need ${Object.keys(need).join(' and ')} together, and only ${chosen} is sent`);
+    }
+
+    const key = `${url} ${chosen}`;
+    if (!known.has(key)) {
+      const suffixes = [url !== mainUrl && url.replace(/^\w+:/, ''), chosen !== main && (chosen ?? 'public')];
+      const suffix = suffixes.flatMap((part) => (part ? slugOf(part) : [])).join('-');
+      let system = suffixes.some(Boolean) ? `${prefix}-${suffix}`.slice(0, 90) : options.system;
+      if ([...known.values()].some((other) => other.system === system)) system += `-${known.size}`;
+      known.set(key, { system, base_url: url, auth: structuredClone(auths.get(chosen ?? '')) });
+    }
+    const access = known.get(key) as Access;
+    const scopes = listOf(need[chosen ?? ''])
+      .map(textOf)
+      .filter((scope) => /^[!#-[\]-~]+$/.test(scope));
+    if (access.auth?.type === 'oauth2' && scopes.length > 0) {
+      access.auth.scopes = [...new Set([...(access.auth.scopes ?? []), ...scopes])].sort();
+    }
+    return access;
+  };
+}
+
+export const NO_SERVER = 'it does not give the full URL of its server; pass one with --base-url';
+
+function authOf(scheme: JsonObject, secret: string, base: string | undefined): Auth | undefined {
+  const type = textOf(scheme.type).toLowerCase();
+  const [name, place, http] = [textOf(scheme.name), textOf(scheme.in), textOf(scheme.scheme).toLowerCase()];
+  if (type === 'basic' || (type === 'http' && http === 'basic')) return { type: 'basic', secret };
+  if (type === 'http' && http === 'bearer') return { type: 'bearer', secret };
+  if (type === 'apikey') {
+    const fits =
+      place === 'query' ? name !== '' : /^(header|cookie)$/.test(place) && headerName.safeParse(name).success;
+    return fits ? { type: 'api_key', secret, [place]: name } : undefined;
+  }
+  if (type !== 'oauth2' && type !== 'openidconnect') return undefined;
+  const written = textOf(
+    (scheme.flow === 'application' ? scheme : objectOf(objectOf(scheme.flows).clientCredentials)).tokenUrl,
+  );
+  const token_url = written && URL.canParse(written, base) ? new URL(written, base).href : '';
+  return httpUrl.safeParse(token_url).success && !token_url.includes('${')
+    ? { type: 'oauth2', grant: 'client_credentials', token_url, secret }
+    : { type: 'bearer', secret };
+}

@@ -1,0 +1,135 @@
+import { isObject, type Json, type JsonObject } from '../../contract/json.ts';
+import { ImportError } from '../failure.ts';
+import { readData } from '../yaml.ts';
+
+export const MAX_BYTES = 20 * 1024 * 1024;
+export const TOO_LARGE = 'it is larger than 20 MB, which is the limit';
+const MAX_FILES = 5000;
+const MAX_HOPS = 50;
+
+export type Origin = {
+  /** The document's own `file:` or `http(s):` URL. */
+  location?: string;
+  /** Gives the text at a URL, which is inside the document's folder or origin. Without it, nothing else is read. */
+  readReference?: (url: string) => Promise<string>;
+};
+
+export type Description = {
+  root: JsonObject;
+  dialect: '2.0' | '3.0' | '3.1';
+  /** What one `$ref` points at. */
+  target(ref: string): Json | undefined;
+  /** An object with its references followed. Throws if they lead nowhere. */
+  resolve(value: Json | undefined): JsonObject;
+};
+
+export const objectOf = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});
+export const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
+export const textOf = (value: Json | undefined): string =>
+  value === undefined || typeof value === 'object' ? '' : String(value).trim();
+
+export async function readDescription(
+  text: string,
+  origin: Origin,
+  warn: (text: string) => void,
+): Promise<Description> {
+  if (Buffer.byteLength(text) > MAX_BYTES) throw new ImportError(TOO_LARGE);
+  const root = objectOf(readData(text));
+  const dialect = dialectOf(root);
+  const files = await readReferenced(root, Buffer.byteLength(text), origin, warn);
+  const targets = new Map<string, Json | undefined>();
+
+  function target(ref: string): Json | undefined {
+    if (!targets.has(ref)) {
+      const [file = '', pointer = ''] = ref.split(/#(.*)/s);
+      const start = files.get(file);
+      // A name may hold a "%" that its reference does not escape.
+      targets.set(ref, valueAt(start, pointer) ?? valueAt(start, pointer.replace(/(%[\da-f]{2})+/gi, decoded)));
+    }
+    return targets.get(ref);
+  }
+
+  function resolve(value: Json | undefined, hops = 0): JsonObject {
+    const { $ref, ...beside } = objectOf(value);
+    if (typeof $ref !== 'string') return objectOf(value);
+    const found = hops < MAX_HOPS && target($ref);
+    if (!isObject(found)) throw new ImportError(`the reference ${$ref} does not resolve`);
+    return { ...resolve(found, hops + 1), ...beside };
+  }
+
+  return { root, dialect, target, resolve: (value) => resolve(value) };
+}
+
+export function decoded(escapes: string): string {
+  return Buffer.from(escapes.replaceAll('%', ''), 'hex').toString();
+}
+
+function valueAt(start: Json | undefined, pointer: string): Json | undefined {
+  let value = start;
+  for (const step of pointer === '' || pointer === '/' ? [] : pointer.replace(/^\//, '').split('/')) {
+    const key = step.replaceAll('~1', '/').replaceAll('~0', '~');
+    value = typeof value === 'object' && value && Object.hasOwn(value, key) ? (value as JsonObject)[key] : undefined;
+  }
+  return value;
+}
+
+function dialectOf(root: JsonObject): Description['dialect'] {
+  const version = textOf(root.openapi ?? root.swagger ?? root.swaggerVersion);
+  if (/^2(\.0|$)/.test(version)) return '2.0';
+  if (/^3(\.0|$)/.test(version)) return '3.0';
+  if (/^3\.[12]/.test(version)) return '3.1';
+  if (version)
+    throw new ImportError(`it is version ${version.slice(0, 20)}; Swagger 2.0 and OpenAPI 3 can be imported`);
+  throw new ImportError('it is no API description: there is no "openapi" or "swagger" field at its top');
+}
+
+/** Reads every file that is referred to, and rewrites references as `URL#pointer`, or `#pointer` in the first file. */
+async function readReferenced(
+  root: JsonObject,
+  rootBytes: number,
+  { location, readReference }: Origin,
+  warn: (text: string) => void,
+): Promise<Map<string, Json | undefined>> {
+  const files = new Map<string, Json | undefined>([['', root]]);
+  const home = location ? new URL('', location).href : '';
+  const bounds = home && new URL(home.startsWith('file:') ? '.' : '/', home).href;
+  const absolute = (ref: string, file: string): string => {
+    if (ref.startsWith('#')) return `${file}${ref}`;
+    const [address = '', pointer = ''] = ref.split(/#(.*)/s);
+    const url = home && URL.canParse(address, file || home) ? new URL(address, file || home).href : address;
+    if (url === home) return `#${pointer}`;
+    if (!files.has(url)) files.set(url, undefined);
+    return `${url}#${pointer}`;
+  };
+  const visit = (node: Json | undefined, file: string): void => {
+    if (typeof node !== 'object' || node === null) return;
+    for (const key in node) visit((node as JsonObject)[key], file);
+    if (Array.isArray(node)) return;
+    if (typeof node.$ref === 'string') node.$ref = absolute(node.$ref, file);
+    if (!isObject(node.discriminator)) return;
+    const mapping = objectOf(node.discriminator.mapping);
+    for (const [tag, ref] of Object.entries(mapping)) {
+      if (typeof ref === 'string' && /[#/]|\.(json|ya?ml)$/.test(ref)) mapping[tag] = absolute(ref, file);
+    }
+  };
+
+  let bytes = rootBytes;
+  let read = 0;
+  for (const file of files.keys()) {
+    if (file && !(readReference && bounds && file.startsWith(bounds))) {
+      warn(`${file} is not read: references stay inside the document${readReference ? "'s folder or origin" : ''}`);
+    } else if (file) {
+      if (++read > MAX_FILES) throw new ImportError(`it refers to more than ${MAX_FILES} files, which is the limit`);
+      try {
+        const text = (await readReference?.(file)) ?? '';
+        bytes += Buffer.byteLength(text);
+        if (bytes <= MAX_BYTES) files.set(file, readData(text));
+      } catch (error) {
+        warn(`${file} is not read: ${(error as Error).message}`);
+      }
+      if (bytes > MAX_BYTES) throw new ImportError(`with the files that it refers to, ${TOO_LARGE}`);
+    }
+    visit(files.get(file), file);
+  }
+  return files;
+}

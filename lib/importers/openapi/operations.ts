@@ -1,0 +1,103 @@
+import { isObject, type Json, type JsonObject } from '../../contract/json.ts';
+import { ImportError } from '../failure.ts';
+import { type Description, listOf, objectOf, textOf } from './description.ts';
+
+/** An operation as it is written. `source` is `GET /pets/{id}`. */
+export type Operation = {
+  source: string;
+  method: string;
+  path: string;
+  tags: string[];
+  item: JsonObject;
+  own: JsonObject;
+};
+
+/** What an operation takes and gives, in the terms of OpenAPI 3 whatever the dialect. */
+export type Signature = { parameters: JsonObject[]; body?: JsonObject; responses: JsonObject[] };
+
+export type Skipped = { source: string; reason: string };
+
+const METHOD = /^(get|put|post|delete|options|head|patch|trace|query)$/i;
+
+export function operationsOf(description: Description, skipped: Skipped[]): Operation[] {
+  return Object.entries(objectOf(description.root.paths)).flatMap(([path, written]) => {
+    if (path.startsWith('x-')) return [];
+    try {
+      const item = description.resolve(written);
+      return Object.entries(item).flatMap(([key, value]): Operation[] => {
+        if (!METHOD.test(key)) return [];
+        const [method, own] = [key.toUpperCase(), objectOf(value)];
+        const tags = [own.tags].flat().map(textOf).filter(Boolean);
+        return [{ source: `${method} ${path}`, method, path, tags, item, own }];
+      });
+    } catch (error) {
+      if (!(error instanceof ImportError)) throw error;
+      skipped.push({ source: path, reason: error.message });
+      return [];
+    }
+  });
+}
+
+export function signatureOf({ root, dialect, resolve }: Description, { item, own: written }: Operation): Signature {
+  const own = resolve(written);
+  const declared = [...listOf(item.parameters), ...listOf(own.parameters)].filter(isObject).map(resolve);
+  const identity = ({ in: place, name }: JsonObject): string =>
+    `${place} ${place === 'body' ? '' : place === 'header' ? textOf(name).toLowerCase() : name}`;
+  const all = [...new Map(declared.map((parameter) => [identity(parameter), parameter])).values()];
+  const types = (key: string): string[] => [own[key] ?? root[key]].flat().map(textOf).filter(Boolean);
+  const isBody = ({ in: place }: JsonObject): boolean => place === 'body' || place === 'formData';
+
+  const successes = Object.entries(objectOf(own.responses)).filter(([status]) => status.startsWith('2'));
+  return {
+    parameters: all
+      .filter((parameter) => !isBody(parameter))
+      .map((parameter) =>
+        dialect === '2.0' || !(parameter.schema || parameter.content) ? upgrade(parameter) : parameter,
+      ),
+    body: isObject(own.requestBody) ? resolve(own.requestBody) : bodyOf(all.filter(isBody), types('consumes')),
+    responses: successes.map(([, given]) => {
+      try {
+        const response = resolve(given);
+        return response.schema ? { content: contentOf(types('produces'), { schema: response.schema }) } : response;
+      } catch {
+        // A reply is understood without its description.
+        return {};
+      }
+    }),
+  };
+}
+
+const COLLECTIONS = new Map([
+  ['ssv', 'spaceDelimited'],
+  ['pipes', 'pipeDelimited'],
+  ['tsv', 'tsv'],
+]);
+
+/** Swagger keeps a parameter's schema in the parameter itself, and joins a list with commas by default. */
+function upgrade(parameter: JsonObject): JsonObject {
+  const { name, in: place, required, collectionFormat, allowEmptyValue, schema, ...inline } = parameter;
+  const own = isObject(schema) ? schema : inline;
+  const format = textOf(collectionFormat ?? objectOf(own.items).collectionFormat);
+  const style = COLLECTIONS.get(format);
+  const spelling = own.type === 'array' && { explode: format === 'multi', ...(style && { style }) };
+  return { ...spelling, ...parameter, schema: own };
+}
+
+function bodyOf(parameters: JsonObject[], consumes: string[]): JsonObject | undefined {
+  const whole = parameters.find((parameter) => parameter.in === 'body');
+  const forms = consumes.filter((type) => /form-(data|urlencoded)/i.test(type));
+  if (whole) return { ...whole, content: contentOf(consumes, { schema: whole.schema ?? {} }) };
+  if (parameters.length === 0) return undefined;
+  const fields = parameters.map(upgrade);
+  const byName = (value: (field: JsonObject) => Json): JsonObject =>
+    Object.fromEntries(fields.map((field) => [textOf(field.name), value(field)]));
+  const required = fields.filter((field) => field.required === true).map(({ name }) => textOf(name));
+  const schema = { type: 'object', properties: byName((field) => field.schema as Json), required };
+  const hasFile = fields.some(({ type, items }) => type === 'file' || objectOf(items).type === 'file');
+  const types = hasFile ? ['multipart/form-data'] : forms.length > 0 ? forms : ['application/x-www-form-urlencoded'];
+  return { required: required.length > 0, content: contentOf(types, { schema, encoding: byName((field) => field) }) };
+}
+
+function contentOf(types: string[], media: JsonObject): JsonObject {
+  return Object.fromEntries((types.length > 0 ? types : ['*/*']).map((type) => [type, media]));
+}

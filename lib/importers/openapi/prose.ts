@@ -1,0 +1,28 @@
+import type { Json } from '../../contract/json.ts';
+import { clip } from '../../contract/text.ts';
+import { textOf } from './description.ts';
+
+const MARKUP = /<\/?(?:a|b|br|code|div|em|h\d|i|img|li|ol|p|pre|span|strong|table|tbody|td|th|thead|tr|ul)\b[^<>]*>/g;
+
+/** A description as one line for a model: without markup or link targets, and cut at a sentence if it is long. */
+export function proseOf(value: Json | undefined, max: number): string {
+  const text = textOf(value)
+    .slice(0, max * 4)
+    .replace(MARKUP, (tag) => (/^<\/?(a|b|code|em|i|span|strong)\b/.test(tag) ? '' : ' '))
+    .replace(/!?\[([^[\]]*)\]\([^()\s]*\)/g, '$1')
+    .replace(/\s{2,}|[^\S ]/g, ' ')
+    .trim();
+  if (text.length <= max) return text;
+  const end = Math.max(text.lastIndexOf('. ', max - 1), text.lastIndexOf('。', max - 1));
+  return end > max / 3 ? text.slice(0, end + 1) : clip(text, max);
+}
+
+export function sentences(...parts: (string | false | undefined)[]): string {
+  const present = parts.filter((part) => typeof part === 'string' && part !== '') as string[];
+  return present.map((part, at) => (at < present.length - 1 && /[\w)`]$/.test(part) ? `${part}.` : part)).join(' ');
+}
+
+/** Text as part of an id or a name. */
+export function slugOf(text: string): string {
+  return text.replace(/[^\w.-]+/g, '_').replace(/^[_.-]+|(?<![_.-])[_.-]+$/g, '');
+}

@@ -1,0 +1,154 @@
+import { reservedHeadersOf } from '../../catalog/rules.ts';
+import type { Json, JsonObject } from '../../contract/json.ts';
+import type { Place } from '../../contract/styles.ts';
+import { type Auth, headerName, TRANSPORT_HEADERS } from '../../contract/system.ts';
+import { ImportError } from '../failure.ts';
+import { type Body, JSON_TYPE } from './body.ts';
+import { objectOf, textOf } from './description.ts';
+import type { Family } from './family.ts';
+import type { Operation } from './operations.ts';
+import type { Schemas } from './schemas.ts';
+import { styleOf } from './style.ts';
+
+type Tools = { family: Family; schemas: Schemas; warn(text: string): void };
+
+/** In the order in which they keep a name that two of them have. */
+const PLACES = new Map<Json | undefined, Place>([
+  ['path', 'path'],
+  ['query', 'query'],
+  ['header', 'headers'],
+  ['cookie', 'cookies'],
+]);
+const PLACEHOLDER = /\{[+]?([^{}]+)\}/g;
+
+/** An operation's params, and the template that puts each in its place. */
+export function requestOf(
+  operation: Operation,
+  declared: JsonObject[],
+  body: Body | undefined,
+  auth: Auth | undefined,
+  { family, schemas, warn }: Tools,
+): { input: JsonObject; template: JsonObject } {
+  const { source } = operation;
+  const { path, parameters } = withPathParameters(operation, declared, warn);
+  const strange = parameters.find(({ in: place, name }) => !PLACES.has(place) || !textOf(name));
+  if (strange) {
+    const fault = `the parameter ${textOf(strange.name)} has no ${strange.name ? 'known location' : 'name'}`;
+    if (strange.required === true) throw new ImportError(fault);
+    warn(`${source}: ${fault}, and is left out`);
+  }
+
+  const properties = new Map<string, Json>();
+  const required: string[] = [];
+  const sent: Record<string, [string, string][]> = { path: [], query: [], headers: [], cookies: [] };
+  const styles: Record<string, [string, Json][]> = { path: [], query: [], headers: [], cookies: [] };
+  const names = new Set(parameters.map(({ name }) => textOf(name)));
+  for (const [location, place] of PLACES) {
+    for (const parameter of parameters) {
+      const name = textOf(parameter.name);
+      if (parameter.in !== location || !name || isSetElsewhere(place, name, auth)) continue;
+      if (name.includes('${') || (place !== 'query' && place !== 'path' && !headerName.safeParse(name).success)) {
+        if (parameter.required === true) throw new ImportError(`the ${location} name ${name} cannot be sent`);
+        warn(`${source}: the ${location} name ${name} cannot be sent, and is left out`);
+        continue;
+      }
+      let param = name;
+      while (properties.has(param) || (body && param === 'body') || (param !== name && names.has(param))) {
+        param = `${location}_${param}`;
+      }
+      const [type = '', media] = Object.entries(objectOf(parameter.content))[0] ?? [];
+      const raw = objectOf(media ? objectOf(media).schema : parameter.schema);
+      const notes = ['description', 'deprecated', 'example'].flatMap((key) =>
+        parameter[key] ? [[key, parameter[key]]] : [],
+      );
+      const { required: _, ...unflagged } = raw;
+      properties.set(
+        param,
+        schemas.convert({ ...(Array.isArray(raw.required) ? raw : unflagged), ...Object.fromEntries(notes) }, source),
+      );
+      if (place === 'path' || parameter.required === true || parameter.required === 'true') required.push(param);
+      sent[place]?.push([name, placeholderOf(param)]);
+
+      const parts = family.kin(raw);
+      const mayBe = (kind: string): boolean => parts.some((part) => [part.type].flat().includes(kind));
+      const mayBeObject = mayBe('object') || parts.some((part) => part.properties || part.additionalProperties);
+      const style = JSON_TYPE.test(type)
+        ? { content_type: 'application/json' }
+        : styleOf(place, parameter, mayBeObject);
+      // A path takes a list or an object only when it is told how.
+      if (place === 'path' && !type && (mayBeObject || mayBe('array')))
+        Object.assign(style, { style: 'simple', ...style });
+      if (Object.keys(style).length > 0) styles[place]?.push([place === 'path' ? param : name, style]);
+    }
+  }
+  if (body) {
+    properties.set('body', body.schema);
+    if (body.required) required.push('body');
+    styles.body = Object.entries(body.styles);
+  }
+
+  const { path: inPath, ...elsewhere } = sent;
+  const filled = new Map(inPath);
+  const styled = filledIn(styles);
+  return {
+    input: {
+      type: 'object',
+      properties: Object.fromEntries(properties),
+      ...(required.length > 0 && { required }),
+      additionalProperties: false,
+    },
+    template: {
+      method: operation.method,
+      path: path.replace(/\$(?=\{)/g, '%24').replace(PLACEHOLDER, (_, name) => filled.get(name.trim()) as string),
+      ...filledIn(elsewhere),
+      ...(body && { body: '${params.body}' }),
+      ...(body && body.encoding !== 'json' && { encoding: body.encoding }),
+      ...(body?.content_type && { content_type: body.content_type }),
+      ...(Object.keys(styled).length > 0 && { styles: styled }),
+    },
+  };
+}
+
+function filledIn(places: Record<string, [string, Json][]>): JsonObject {
+  const used = Object.entries(places).filter(([, entries]) => entries.length > 0);
+  return Object.fromEntries(used.map(([place, entries]) => [place, Object.fromEntries(entries)]));
+}
+
+function placeholderOf(name: string): string {
+  const isPlain = /^[A-Za-z_]\w*$/.test(name) && !/^(true|false|null|in)$/.test(name);
+  return `\${params${isPlain ? `.${name}` : `[${JSON.stringify(name)}]`}}`;
+}
+
+/** The connector sets these, from the body, the connection and the system's credential. */
+function isSetElsewhere(place: Place, name: string, auth: Auth | undefined): boolean {
+  const key = auth?.type === 'api_key' ? auth : undefined;
+  if (place !== 'headers') return place !== 'path' && name === (place === 'query' ? key?.query : key?.cookie);
+  const header = name.toLowerCase();
+  const ignored = ['content-type', 'accept', 'authorization', ...reservedHeadersOf({ auth })];
+  return TRANSPORT_HEADERS.has(header) || ignored.includes(header);
+}
+
+/** Makes the path and its parameters agree, since documents often declare too few or too many. */
+function withPathParameters(
+  { source, path: written }: Operation,
+  declared: JsonObject[],
+  warn: Tools['warn'],
+): { path: string; parameters: JsonObject[] } {
+  const byName = new Map(declared.filter((one) => one.in === 'path').map((one) => [textOf(one.name), one]));
+  // A fragment only tells operations on one path apart. The rest are routers' spellings of a placeholder.
+  const path = `/${written.trim().replace(/#.*/s, '').replace(/^\//, '')}`
+    .replace(/(?<=\/)[:*](\w+)/g, (all, name) => (byName.has(name) ? `{${name}}` : all))
+    .replace(/\{([^{}:*]+)(?:\*|:(?:[^{}]|\{[\d,]+\})*)\}/g, (all, name) =>
+      byName.has(all.slice(1, -1)) ? all : `{${name}}`,
+    );
+  if (/^[^?]*\/\.\.?(?:[/?]|$)/.test(path)) throw new ImportError('its path has a "." or ".." segment');
+  const used = new Set(Array.from(path.matchAll(PLACEHOLDER), ([, name = '']) => name.trim()));
+  if (used.has('')) throw new ImportError('its path has a placeholder without a name');
+  for (const name of byName.keys()) {
+    if (!used.has(name)) warn(`${source}: the path parameter ${name} is not in the path, and is left out`);
+  }
+  const inPath = [...used].map(
+    (name) => byName.get(name) ?? { name, in: 'path', schema: { type: ['string', 'integer'] } },
+  );
+  return { path, parameters: [...inPath, ...declared.filter((one) => one.in !== 'path')] };
+}

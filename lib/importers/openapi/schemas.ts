@@ -1,0 +1,241 @@
+import { DEFS, defsUsedBy, SUBSCHEMAS } from '../../catalog/params/walk.ts';
+import { digest } from '../../contract/digest.ts';
+import { isObject, type Json, type JsonObject, setOwn, stringifyJson } from '../../contract/json.ts';
+import { type Constraints, choicesSchema, coerce } from './constraints.ts';
+import { type Description, listOf, objectOf, textOf } from './description.ts';
+import { type Family, isUnion, nameIn } from './family.ts';
+import { slugOf } from './prose.ts';
+import { both, isWrapper, modernised, orNull } from './shapes.ts';
+
+/** Turns a document's schemas, of any dialect, into JSON Schema 2020-12 that the guard can enforce. */
+
+/** Properties that take another schema, or with `undefined`, that are not asked for. */
+export type Overrides = Map<string, JsonObject | undefined>;
+
+/** A named schema. `uses` names those that it refers to. */
+export type Def = { schema: JsonObject; bytes: number; uses: string[] };
+
+/** Where a schema stands among those that describe one value. */
+type Spot = {
+  where: string;
+  overrides?: Overrides;
+  /** The schemas on the way here, with which it must not form a loop. */
+  chain: JsonObject[];
+  /** It is extended by `allOf`, so its discriminator does not choose again. */
+  extended?: boolean;
+};
+
+export type Schemas = ReturnType<typeof openSchemas>;
+
+const INLINED_BYTES = 600;
+const IN_PLACE = new Set(['allOf', 'anyOf', 'oneOf', 'not', 'if', 'then', 'else', 'dependentSchemas']);
+const UNUSED = new Set(['$defs', 'definitions', 'contentSchema']);
+const MAX_CHAIN = 40;
+const MAX_SCHEMAS = 2_000_000;
+
+export function openSchemas(
+  { dialect }: Description,
+  { targetOf, gather, conjuncts, kin, fieldsOf, branchesOf, isNamed }: Family,
+  { patternOf, constraintsOf, annotate }: Constraints,
+  direction: 'request' | 'response',
+  warn: (text: string) => void,
+) {
+  const hiddenBy = direction === 'request' ? 'readOnly' : 'writeOnly';
+  const named = new Map<string, { raw: JsonObject; extended: boolean; def?: Def }>();
+  let [made, loosened] = [0, 0];
+
+  function def(name: string): Def {
+    const entry = named.get(name) as { raw: JsonObject; extended: boolean; def?: Def };
+    if (!entry.def) {
+      const schema = convert(entry.raw, { where: `schema ${name}`, chain: [], extended: entry.extended });
+      entry.def = { schema, bytes: Buffer.byteLength(stringifyJson(schema)), uses: defsUsedBy(schema) };
+    }
+    return entry.def;
+  }
+
+  function drop({ where }: Spot, what: string): void {
+    loosened++;
+    warn(`${where}: not enforced: ${what}`);
+  }
+
+  function hiddenIn(raw: JsonObject): string[] {
+    const hidden = fieldsOf(conjuncts(raw)).filter(([, field]) =>
+      conjuncts(field).some((part) => part[hiddenBy] === true),
+    );
+    return hidden.map(([name]) => name);
+  }
+
+  const flat = new Map<JsonObject, boolean>();
+  function isFlat(raw: JsonObject): boolean {
+    if (!flat.has(raw)) flat.set(raw, !/"(\$ref|discriminator)":/.test(stringifyJson(raw)));
+    return flat.get(raw) as boolean;
+  }
+
+  function reference(raw: JsonObject, spot: Spot, open: boolean): JsonObject {
+    const [ref, found] = [textOf(raw.$ref), targetOf(raw)];
+    if (found === true) return {};
+    if (!isObject(found) || spot.chain.length > MAX_CHAIN || (spot.chain.includes(found) && !spot.extended)) {
+      drop(spot, `the reference ${ref}, which ${isObject(found) ? 'leads back to itself' : 'does not resolve'}`);
+      return {};
+    }
+    if (spot.chain.includes(found)) return {};
+    const extended = Boolean(spot.extended && gather(found, []).some((part) => part.discriminator));
+    const family = spot.chain.length > 1 || spot.overrides ? kin(found) : [];
+    // A parent that lists its heirs, read from one of them.
+    const loops = spot.chain.some((link) => family.includes(link));
+    if (loops && spot.extended) {
+      const { oneOf: _, anyOf: __, ...shared } = found;
+      return convert(shared, { ...spot, chain: [...spot.chain, found] });
+    }
+    const own = spot.overrides ? hiddenIn(found) : [];
+    const affected = [...(spot.overrides?.keys() ?? [])].some(
+      (name) =>
+        !own.includes(name) &&
+        family.some(
+          ({ properties, required }) => Object.hasOwn(objectOf(properties), name) || listOf(required).includes(name),
+        ),
+    );
+    const circular =
+      loops && gather(found, ['oneOf', 'anyOf', 'not', 'if', 'then', 'else']).some((part) => spot.chain.includes(part));
+    if (open || affected || circular) return convert(found, spot);
+
+    const plain = `${slugOf(nameIn(ref)).slice(0, 150)}`;
+    const isComponent = ref === `#/components/schemas/${plain}` || ref === `#/definitions/${plain}`;
+    let name = `${plain || 'schema'}${extended ? '.base' : ''}`;
+    const taken = named.get(name);
+    if (!isComponent || (taken && taken.raw !== found)) name += `_${digest(ref.replace(/^[^#]*\//, '')).slice(0, 6)}`;
+    while (named.has(name) && named.get(name)?.raw !== found) name += '_';
+    if (!named.has(name)) named.set(name, { raw: found, extended });
+    return isFlat(found) && def(name).bytes <= INLINED_BYTES ? def(name).schema : { $ref: `${DEFS}${name}` };
+  }
+
+  function convert(given: Json | undefined, outer: Spot, open = false): JsonObject {
+    if (!isObject(given))
+      return given === false ? { not: {} } : typeof given === 'string' ? convert({ type: given }, outer) : {};
+    if (++made > MAX_SCHEMAS) throw new RangeError('its references expand to too much');
+    const raw = modernised(given);
+    const hidden = raw.properties || raw.allOf ? hiddenIn(raw) : [];
+    const overrides =
+      hidden.length > 0
+        ? new Map([...hidden.map((name) => [name, undefined] as const), ...(outer.overrides ?? [])])
+        : outer.overrides;
+    const spot: Spot = { ...outer, overrides, chain: [...outer.chain, given] };
+
+    let schema: JsonObject;
+    const choices = raw.const !== undefined ? [raw.const] : listOf(raw.enum);
+    const isReference = typeof raw.$ref === 'string';
+    // Before 3.1, whatever stands beside a reference is only a note.
+    if (isReference && dialect !== '3.1') schema = reference(raw, spot, open);
+    else if (choices.length > 0)
+      schema = choicesSchema(choices, constraintsOf({ type: raw.type ?? null }, () => {}).type);
+    else {
+      schema = Object.assign(
+        constraintsOf(raw, (what) => drop(spot, what)),
+        structureOf(raw, spot),
+      );
+      if (isReference) schema = both(reference(raw, spot, open), schema);
+    }
+    const isLeaf =
+      !isReference && !Object.keys(schema).some((keyword) => SUBSCHEMAS.has(keyword) || keyword === '$ref');
+    if (raw.nullable === true || raw['x-nullable'] === true) schema = orNull(schema);
+    if (direction === 'response') return schema;
+    const { description: _, ...bare } = schema;
+    return annotate(raw.description ? bare : schema, raw, isLeaf && choices.length === 0);
+  }
+
+  function structureOf(raw: JsonObject, spot: Spot): JsonObject {
+    const schema: JsonObject = {};
+    const inner: Spot = { where: spot.where, chain: [] };
+    const union = raw.discriminator && (isUnion(raw) || !spot.extended) ? branchesOf(raw) : undefined;
+    for (const keyword in raw) {
+      const [form, value] = [SUBSCHEMAS.get(keyword), raw[keyword]];
+      if (!form || UNUSED.has(keyword) || keyword === 'properties' || value === null) continue;
+      if (union && keyword === (raw.oneOf ? 'oneOf' : 'anyOf')) continue;
+      const at = IN_PLACE.has(keyword)
+        ? { ...spot, extended: keyword === 'allOf' && (spot.extended || !isWrapper(raw) || isNamed(spot.chain.at(-1))) }
+        : inner;
+      const before = loosened;
+      if (form === 'one' && (typeof value === 'boolean' || isObject(value))) {
+        const child = isObject(value) ? convert(value, at) : value;
+        // Loosening what is negated would refuse valid values.
+        if (loosened === before || (keyword !== 'not' && keyword !== 'if')) schema[keyword] = child;
+      } else if (form === 'list' && Array.isArray(value)) {
+        const members = value.map((member) => convert(member, at));
+        const overlap =
+          keyword === 'oneOf' &&
+          !raw.anyOf &&
+          (loosened > before || value.some((member) => hiddenIn(objectOf(member)).length > 0));
+        if (members.length > 0) schema[overlap ? 'anyOf' : keyword] = members;
+      } else if (form === 'map' && isObject(value)) {
+        const entries = Object.entries(value).map(([key, child]) => [
+          keyword === 'patternProperties' ? patternOf(key, (what) => drop(spot, what)) : key,
+          convert(child, at),
+        ]);
+        schema[keyword] = Object.fromEntries(entries.filter(([key]) => key !== undefined));
+        if (entries.some(([key]) => key === undefined)) schema.open = true;
+      } else drop(spot, `${keyword}, which is malformed`);
+    }
+    const { open, ...kept } = { ...propertiesOf(raw, spot), ...schema } as JsonObject;
+    if (open || (kept.additionalProperties === true && !raw.unevaluatedProperties)) delete kept.additionalProperties;
+    if (kept.additionalProperties === false && !kept.patternProperties) {
+      const undeclared = listOf(kept.required).filter(
+        (name) => !Object.hasOwn(objectOf(kept.properties), name as string),
+      );
+      if (undeclared.length > 0)
+        kept.properties = { ...objectOf(kept.properties), ...Object.fromEntries(undeclared.map((name) => [name, {}])) };
+    }
+    if (union) return both(kept, choiceOf(raw, union, spot));
+    const [only, second] = listOf(kept.allOf);
+    if (!only || second) return kept;
+    const { allOf: _, ...rest } = kept;
+    return both(only as JsonObject, rest);
+  }
+
+  function propertiesOf(raw: JsonObject, { where, overrides }: Spot): JsonObject {
+    const required = new Set(listOf(raw.required).map(textOf));
+    if (!isObject(raw.properties) && required.size === 0) return {};
+    const properties: JsonObject = {};
+    for (const [name, field] of Object.entries(objectOf(raw.properties))) {
+      if (objectOf(field).required === true) required.add(name);
+      const schema = overrides?.has(name) ? overrides.get(name) : convert(field, { where, chain: [] });
+      if (schema) setOwn(properties, name, schema);
+    }
+    const asked = [...required].filter((name) => !overrides?.has(name) || overrides.get(name));
+    return { ...(raw.properties !== undefined && { properties }), ...(asked.length > 0 && { required: asked }) };
+  }
+
+  /** Tags exclude each other, so `anyOf` is enough, and it does not mind branches that look alike. */
+  function choiceOf(
+    raw: JsonObject,
+    { property, branches }: NonNullable<ReturnType<Family['branchesOf']>>,
+    spot: Spot,
+  ): JsonObject {
+    const listed = isUnion(raw);
+    // An heir repeats its parent, and only that stands for the loop here.
+    const at: Spot = { ...spot, extended: !listed, chain: listed ? spot.chain : spot.chain.slice(-1) };
+    const typeIn = (schema: Json): Json | undefined =>
+      fieldsOf([...conjuncts(schema), raw])
+        .flatMap(([name, field]) => (name === property ? conjuncts(field) : []))
+        .find(({ type }) => type)?.type;
+    const valuesOf = ({ schema, tags }: (typeof branches)[number]): Json[] =>
+      tags.map((tag) => coerce(tag, typeIn(schema)));
+    const hidden = spot.overrides?.has(property) || branches.some(({ schema }) => hiddenIn(schema).includes(property));
+    const anyOf = branches.map((branch) => {
+      const tagged = {
+        properties: { [property]: { enum: valuesOf(branch) } },
+        ...(!hidden && { required: [property] }),
+      };
+      return branch.tags.length > 0 ? both(convert(branch.schema, at), tagged) : convert(branch.schema, at);
+    });
+    if (listed) return { anyOf };
+    // The parent stands for itself, and for heirs that the document does not have.
+    return { anyOf: [...anyOf, { properties: { [property]: { not: { enum: branches.flatMap(valuesOf) } } } }] };
+  }
+
+  return {
+    def,
+    /** A reference at the top is written out when `open`, so that the reader sees the fields in place. */
+    convert: (raw: Json | undefined, where: string, overrides?: Overrides, open = false): JsonObject =>
+      convert(raw, { where, overrides, chain: [] }, open),
+  };
+}
