@@ -13,6 +13,7 @@ const PROFILES = join(ROOT, '.cache/profiles');
 export type Dev = Gateway & {
   adminKey: string;
   pid: number;
+  logFile: string;
   /** Under --profile, does `work` once more for the profiles, so that they cost the figures nothing. */
   profile(name: string, work: () => Promise<unknown>): Promise<void>;
 };
@@ -45,5 +46,6 @@ export async function startDev(system: System, abilities: object[], profiling = 
     }
   }
 
-  return { ...(await furnish(url, ADMIN_KEY, system, abilities)), adminKey: ADMIN_KEY, pid, profile };
+  const logFile = join(folder, 'data/dev.log');
+  return { ...(await furnish(url, ADMIN_KEY, system, abilities)), adminKey: ADMIN_KEY, pid, logFile, profile };
 }

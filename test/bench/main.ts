@@ -9,11 +9,15 @@ import { backlog, delivery } from './sections/queue.ts';
 import { requests } from './sections/requests.ts';
 import { sizes } from './sections/sizes.ts';
 import { sweep } from './sections/sweep.ts';
+import { workflows } from './sections/workflows.ts';
 import { type System, startSystem } from './system.ts';
 
 export type Section = (bench: { system: System; quick: boolean; profile: boolean }) => Promise<void>;
 
-const SECTIONS = { calls, requests, catalog, sizes, cli, delivery, backlog, sweep } satisfies Record<string, Section>;
+const SECTIONS = { calls, requests, catalog, sizes, cli, delivery, backlog, sweep, workflows } satisfies Record<
+  string,
+  Section
+>;
 const SECTION_LIMIT_MS = 6 * 60_000;
 
 const command = new Command('npm run bench --')
