@@ -1,6 +1,6 @@
 import middy from '@middy/core';
-import { gatewayApi, unexpected } from '../../lib/api/gateway/api.ts';
-import type { HttpEvent, HttpResult } from '../../lib/api/http.ts';
+import { gatewayApi } from '../../lib/api/gateway/api.ts';
+import { type HttpEvent, type HttpResult, interrupted, json } from '../../lib/api/http.ts';
 import type { Environment } from '../../lib/aws/settings.ts';
 import type { WriteLine } from '../../lib/telemetry/log.ts';
 import { openRuntime } from '../runtime.ts';
@@ -13,7 +13,7 @@ export function createGateway(env: Environment, write: WriteLine) {
     .onError(({ event, error }) => {
       const { requestId } = event.requestContext;
       runtime.log.error('gateway_error', error, { request_id: requestId, path: event.rawPath });
-      return unexpected(requestId);
+      return json(interrupted(requestId), 500);
     });
   return { handler, forget };
 }

@@ -12,6 +12,13 @@ export function json(body: unknown, statusCode = 200): HttpResult {
   return { statusCode, headers, body: stringifyJson(body) };
 }
 
+/** For what no route expected. It promises nothing, since a decision may have been stored. */
+export function interrupted(requestId: string): Reply {
+  const summary = `The gateway failed while it handled request ${requestId}.`;
+  const next = 'Look at the action before you act on it again. Repeat a call only with the same idempotency key.';
+  return { status: 'unknown', summary, error: { code: 'interrupted', retryable: true, next } };
+}
+
 /** Sends a reply or a refusal with the status and headers that go with it. */
 export function answer(result: Reply | Refusal): HttpResult {
   const reply = result instanceof Refusal ? result.toReply() : result;

@@ -25,9 +25,13 @@ export function parseBody(text: string, maxDepth: number = LIMITS.nesting): Json
   } catch (error) {
     const cause = clip((error as Error).message, 200);
     return error instanceof NestingError
-      ? new Refusal('too_large', `The request is ${cause}.`, 'Send flatter params.')
+      ? tooDeep(maxDepth)
       : new Refusal('malformed_request', `The request is not valid JSON: ${cause}.`, 'Send one JSON object.');
   }
+}
+
+export function tooDeep(levels: number): Refusal {
+  return new Refusal('too_large', `The request is nested more than ${levels} levels deep.`, 'Send flatter params.');
 }
 
 /** Checks a body or a query against its schema, naming every bad field. */

@@ -1,16 +1,20 @@
 import { type Client, createClient, GatewayError } from '../client/client.ts';
 import { locateDev } from '../local/locate.ts';
 
-/** A client for the gateway that REACH_URL and REACH_KEY name, with a running `dev` filling in what is missing. */
 export async function connect(user?: string): Promise<Client> {
+  return createClient({ ...(await findGateway()), user });
+}
+
+/** The gateway that REACH_URL and REACH_KEY name, with a running `dev` filling in what is missing. */
+export async function findGateway(): Promise<{ url: string; key: string }> {
   const url = process.env.REACH_URL?.trim();
   const key = process.env.REACH_KEY?.trim();
-  if (url && key) return createClient({ url, key, user });
+  if (url && key) return { url, key };
   const dev = await locateDev();
   // The local admin key goes to the local gateway alone.
   if (url && url.replace(/\/+$/, '') !== dev?.url) {
     throw new GatewayError('REACH_URL is set but REACH_KEY is not. Set REACH_KEY to an API key of that gateway.');
   }
   if (!dev) throw new GatewayError('No gateway was found. Start `agent-reach dev`, or set REACH_URL and REACH_KEY.');
-  return createClient({ url: dev.url, key: key || dev.key, user });
+  return { url: dev.url, key: key || dev.key };
 }

@@ -3,10 +3,19 @@ import type * as admin from '../contract/admin.ts';
 import type { pauseSchema } from '../contract/pause.ts';
 import type { newKeySchema, Principal } from '../contract/principal.ts';
 import type { ActionView, OutputPage, Reply } from '../contract/reply.ts';
-import type { ActionFilter, decisionSchema, OutputQuery, ReachRequest, resolveSchema } from '../contract/request.ts';
-import type { AbilityPage, AbilitySearch } from '../contract/search.ts';
+import type {
+  ActionFilter,
+  decisionSchema,
+  OutputQuery,
+  ReachRequest,
+  resolveSchema,
+  ToolCall,
+  ToolFormat,
+} from '../contract/request.ts';
+import type { AbilityPage, AbilitySearch, ToolPage } from '../contract/search.ts';
 import { type ClientOptions, openTransport } from './transport.ts';
 
+export { DEFAULT_PROMPT } from '../contract/tools/prompt.ts';
 export { type ClientOptions, GatewayError } from './transport.ts';
 
 export type { OutputPage };
@@ -34,6 +43,10 @@ export function createClient(options: ClientOptions) {
     health: () => data<{ status: 'ok' }>('GET', '/health'),
     me: () => data<Principal & { callback_secret: string }>('GET', '/v1/me'),
     reach: (request: ReachRequest) => reply('/v1/reach', request),
+    listTools: (query: Partial<AbilitySearch> & { format: ToolFormat }) =>
+      data<ToolPage>('GET', '/v1/abilities', { query }),
+    /** A model's call of one of `listTools`' tools, as the provider gave it. */
+    callTool: (call: ToolCall): Promise<Reply> => reply('/v1/reach', call),
     listAbilities: (query: Partial<AbilitySearch> = {}) => data<AbilityPage>('GET', '/v1/abilities', { query }),
 
     listActions: (query: Partial<ActionFilter> = {}) =>

@@ -1,4 +1,4 @@
-import { isObject, parseJson, stringifyJson } from '../contract/json.ts';
+import { isObject, type JsonObject, parseJson, stringifyJson } from '../contract/json.ts';
 import type { Reply } from '../contract/reply.ts';
 import { STATUSES } from '../contract/status.ts';
 import { clip } from '../contract/text.ts';
@@ -14,6 +14,8 @@ export type ClientOptions = {
 
 export type Query = Record<string, string | number | boolean | undefined>;
 export type Request = { query?: Query; body?: unknown };
+/** `text` is a body that is JSON already. */
+type RawRequest = Request & { text?: string; headers?: Record<string, string> };
 
 /** The gateway could not be reached, answered something unexpected, or refused. A refusal is in `reply`. */
 export class GatewayError extends Error {
@@ -47,13 +49,19 @@ export function openTransport({ url, key, user, timeoutMs = 35_000 }: ClientOpti
     ...(user === undefined ? {} : { 'reach-user': encodeURIComponent(user) }),
   };
 
-  async function exchange(method: string, path: string, { query = {}, body }: Request) {
+  async function exchange(method: string, path: string, { query = {}, body, ...raw }: RawRequest) {
     const given = Object.entries(query).filter(([, value]) => value !== undefined);
     const search = given.length > 0 ? `?${new URLSearchParams(given as [string, string][])}` : '';
-    const text = body === undefined ? undefined : stringifyJson(body);
+    const text = body === undefined ? raw.text : stringifyJson(body);
     try {
       const signal = AbortSignal.timeout(timeoutMs);
-      const response = await fetch(base + path + search, { method, headers, body: text, signal, redirect: 'manual' });
+      const response = await fetch(base + path + search, {
+        method,
+        headers: { ...headers, ...raw.headers },
+        body: text,
+        signal,
+        redirect: 'manual',
+      });
       return { status: response.status, text: await response.text() };
     } catch (error) {
       const { code = '', message } = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
@@ -69,7 +77,7 @@ export function openTransport({ url, key, user, timeoutMs = 35_000 }: ClientOpti
   async function send(method: string, path: string, request: Request, wantsReply: boolean): Promise<unknown> {
     const { status, text } = await exchange(method, path, request);
     const body = objectIn(text);
-    const reply = typeof body?.summary === 'string' ? (body as Reply) : undefined;
+    const reply = typeof body?.summary === 'string' ? (body as unknown as Reply) : undefined;
     if (wantsReply ? reply && STATUSES.includes(reply.status) : body && status < 300) return body;
     if (reply?.error) throw new GatewayError(`${reply.summary} ${reply.error.next}`, { status, reply });
     const shown = clip(text.replace(/\s+/g, ' ').trim(), 200) || 'an empty body';
@@ -78,6 +86,7 @@ export function openTransport({ url, key, user, timeoutMs = 35_000 }: ClientOpti
   }
 
   return {
+    exchange,
     /** The body of a 2xx answer. A refusal is thrown. */
     data: <T>(method: string, path: string, request: Request = {}) => send(method, path, request, false) as Promise<T>,
     /** The reply to a POST, whatever its status. */
@@ -85,7 +94,7 @@ export function openTransport({ url, key, user, timeoutMs = 35_000 }: ClientOpti
   };
 }
 
-function objectIn(text: string): Record<string, unknown> | undefined {
+export function objectIn(text: string): JsonObject | undefined {
   try {
     const value = parseJson(text);
     return isObject(value) ? value : undefined;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { httpUrl, jsonObject } from './fields.ts';
+import { httpUrl, json, jsonObject } from './fields.ts';
 import { LIMITS } from './limits.ts';
 import { STATUSES } from './status.ts';
 
@@ -19,6 +19,13 @@ export const reachRequestSchema = z.strictObject({
 });
 
 export type ReachRequest = z.output<typeof reachRequestSchema>;
+
+/** The same, for a model's call of a tool. */
+export const toolCallSchema = reachRequestSchema
+  .omit({ ability_id: true, params: true })
+  .extend({ tool: z.string().min(1).max(1000), arguments: json.optional() });
+
+export type ToolCall = z.input<typeof toolCallSchema>;
 
 const comment = z.string().max(2000).optional();
 
@@ -74,6 +81,9 @@ export const searchText = z
     `must be at most ${LIMITS.queryCharacters} characters`,
   );
 
+export const TOOL_FORMATS = ['openai', 'openai-responses', 'anthropic', 'bedrock', 'gemini'] as const;
+export type ToolFormat = (typeof TOOL_FORMATS)[number];
+
 /** The query of `GET /v1/abilities`. A larger page is shortened to the limit. */
 export const abilityQuerySchema = z.strictObject({
   limit: whole.min(1).default(50),
@@ -81,7 +91,7 @@ export const abilityQuerySchema = z.strictObject({
   scene: z.string().optional(),
   q: searchText.optional(),
   explain: z.stringbool().optional(),
-  format: z.never('is not supported yet').optional(),
+  format: z.enum(TOOL_FORMATS).optional(),
 });
 
 export type AbilityQuery = z.output<typeof abilityQuerySchema>;

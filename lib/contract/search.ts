@@ -1,3 +1,4 @@
+import type { JsonObject } from './json.ts';
 import type { ListedAbility } from './reply.ts';
 
 export type AbilitySearch = { q?: string; scene?: string; limit: number; cursor?: string; explain?: boolean };
@@ -20,4 +21,10 @@ export type AbilityPage = {
   next_cursor?: string;
   /** What the catalog is written in, as English names of languages, the most used first. */
   languages: string[];
+};
+
+/** A page in a provider's format. `ability_ids` says what each tool name stands for. */
+export type ToolPage = Omit<AbilityPage, 'abilities'> & {
+  abilities: JsonObject[];
+  ability_ids: Record<string, string>;
 };

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pMapIterable } from 'p-map';
 import { stringifyJson } from '../contract/json.ts';
+import { LIMITS } from '../contract/limits.ts';
 import { Refusal } from '../contract/refusal.ts';
 import type { ActionView } from '../contract/reply.ts';
 import type { ActionFilter } from '../contract/request.ts';
@@ -26,13 +27,23 @@ export async function findAction({ ledger }: Runtime, identity: Identity, id: st
 }
 
 /** Waits until the action is no longer queued or running. */
-export async function awaitAction({ ledger }: Runtime, action: Action, until: number): Promise<Action> {
+async function awaitAction({ ledger }: Runtime, action: Action, until: number): Promise<Action> {
   let current = action;
   for (let pause = 25; ['queued', 'running'].includes(current.status) && Date.now() < until; pause *= 1.5) {
     await sleep(Math.min(pause, 1000, until - Date.now()));
     current = (await ledger.get(action.id)) ?? current;
   }
   return current;
+}
+
+export async function awaitView(
+  runtime: Runtime,
+  identity: Identity,
+  action: Action,
+  seconds: number,
+): Promise<ActionView> {
+  const until = Date.now() + Math.min(seconds, LIMITS.waitSeconds) * 1000;
+  return viewOf(runtime, identity, await awaitAction(runtime, action, until));
 }
 
 /** Someone who is asked to decide also sees the params and exactly what is sent. */

@@ -32,6 +32,8 @@ export type Asked = {
   identity: Identity;
   request: ReachRequest;
   origin?: Origin;
+  /** The caller has promised its user that this changes nothing. */
+  readsOnly?: boolean;
   /** The context of the action that makes this call. */
   context?: JsonObject;
 };
@@ -39,7 +41,7 @@ export type Asked = {
 /** The part of the guard that depends on the catalog alone. It counts nothing and sends nothing. */
 export async function guard(
   sources: { catalog: Catalog; connector: Connector; ledger: Ledger },
-  { id, identity: { principal, caller }, request, origin, context: inherited }: Asked,
+  { id, identity: { principal, caller }, request, origin, readsOnly, context: inherited }: Asked,
 ): Promise<Allowed | Refusal> {
   const { catalog, connector } = sources;
   const published = await catalog.find(request.ability_id);
@@ -51,6 +53,13 @@ export async function guard(
 
   const forbidden = permit(principal, entry, origin?.authority);
   if (forbidden) return forbidden;
+  if (readsOnly && entry.effect === 'write') {
+    return new Refusal(
+      'forbidden',
+      `${entry.ability_id} is a write, and reach_read runs only reads.`,
+      'Use reach_call.',
+    );
+  }
 
   const shelves = shelvesOf(caller, request.task_id ?? undefined);
   const context = shelves.length > 0 ? await contextFor(sources, published, shelves, inherited) : undefined;

@@ -6,6 +6,7 @@ import { type Head, moveHead, readHead, standingOf } from '../registry/head.ts';
 import { writePages } from '../registry/pages.ts';
 import type { Registry } from '../registry/registry.ts';
 import type { Revision } from '../registry/revisions.ts';
+import { claimToolNames } from '../registry/tool-names.ts';
 import { clashesWith, entriesOutside, roomFor } from './entries.ts';
 import { clashProblem, excessOfAbilities } from './plan.ts';
 import { refuseCatalog, refuseExcess, refuseStale } from './refusals.ts';
@@ -38,7 +39,8 @@ export async function advance(
     if (clashes.length > 0) return refuseCatalog(clashes.map(clashProblem));
 
     const index = await writePages(blobs, 'index', [...others, ...entries], (entry) => entry.ability_id);
-    const moved = await moveHead(table, head, { namespaces, index }).catch((error: Error) => error);
+    const tools = await claimToolNames(blobs, head.tools ?? [], abilityIds);
+    const moved = await moveHead(table, head, { namespaces, tools, index }).catch((error: Error) => error);
     if (moved === true) return undefined;
 
     // A failed condition or an error may both be the echo of a write that was stored.

@@ -10,6 +10,7 @@ import { needsCel, prepareExpressions } from '../expressions/template.ts';
 import { openBlobs } from './blobs.ts';
 import { type Head, readHead } from './head.ts';
 import { pageOf } from './pages.ts';
+import { openToolNames } from './tool-names.ts';
 
 export type { Entry };
 
@@ -69,6 +70,7 @@ export function openCatalog(table: Table) {
     findEntry,
     load,
     systemOf,
+    tools: openToolNames(blobs, async () => (await head.get('')).tools ?? []),
 
     async find(abilityId: string): Promise<Published | undefined> {
       const entry = await findEntry(abilityId);

@@ -4,8 +4,8 @@ import type { PageRef } from './pages.ts';
 /** Where a namespace stands. `id` names the blob of its revision. */
 export type Standing = { namespace: string; revision: number; id: string; abilities: number; languages?: string[] };
 
-/** The one item that says what is in force: each namespace's revision, and one index of all their abilities. */
-export type Head = { serial: number; namespaces: Standing[]; index: PageRef[] };
+/** The one item that says what is in force: each namespace's revision, one index of all their abilities, and the tool names. */
+export type Head = { serial: number; namespaces: Standing[]; index: PageRef[]; tools?: PageRef[] };
 
 const KEY = { pk: 'head', sk: 'head' };
 

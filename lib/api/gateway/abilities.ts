@@ -3,9 +3,11 @@ import { abilityQuerySchema } from '../../contract/request.ts';
 import { answer, json } from '../http.ts';
 import { readQuery } from '../input.ts';
 import type { Route } from './route.ts';
+import { findTools } from './tools.ts';
 
-export const abilities: Route = async ({ discovery }, { event, identity }) => {
+export const abilities: Route = async (runtime, { event, identity }) => {
   const query = readQuery(event, abilityQuerySchema);
   if (query instanceof Refusal) return answer(query);
-  return json(await discovery.find(identity, query));
+  const { format } = query;
+  return json(await (format ? findTools(runtime, identity, query, format) : runtime.discovery.find(identity, query)));
 };

@@ -1,4 +1,3 @@
-import { LIMITS } from '../../contract/limits.ts';
 import { Refusal } from '../../contract/refusal.ts';
 import type { DecisionKind } from '../../contract/reply.ts';
 import {
@@ -13,7 +12,7 @@ import { readOutput } from '../../executor/output.ts';
 import { retryFailed } from '../../executor/retry.ts';
 import type { Runtime } from '../../executor/runtime.ts';
 import { undo } from '../../executor/undo.ts';
-import { awaitAction, findAction, listActions, viewOf } from '../../executor/view.ts';
+import { awaitView, findAction, listActions } from '../../executor/view.ts';
 import { permitDecision } from '../../guard/access.ts';
 import type { Action } from '../../ledger/action.ts';
 import { answer, type HttpResult, json } from '../http.ts';
@@ -51,9 +50,7 @@ export const actionRoutes: Record<string, Route> = {
 
   'GET /v1/actions/{id}': about(async (runtime, { event, identity }, action) => {
     const query = readQuery(event, waitSchema);
-    if (query instanceof Refusal) return answer(query);
-    const until = Date.now() + Math.min(query.wait, LIMITS.waitSeconds) * 1000;
-    return json(await viewOf(runtime, identity, await awaitAction(runtime, action, until)));
+    return ok(query instanceof Refusal ? query : await awaitView(runtime, identity, action, query.wait));
   }),
 
   'GET /v1/actions/{id}/output': about(async (runtime, { event }, action) => {

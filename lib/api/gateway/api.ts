@@ -4,12 +4,12 @@ import { clip } from '../../contract/text.ts';
 import { unavailable } from '../../executor/admit.ts';
 import type { Runtime } from '../../executor/runtime.ts';
 import { identify } from '../../guard/identify.ts';
-import { browsingLimits, limit } from '../../guard/limits.ts';
-import { randomToken } from '../../ledger/ids.ts';
 import { answer, type HttpEvent, type HttpResult, json } from '../http.ts';
+import { mcp, refuseOrigin } from '../mcp/route.ts';
 import { router } from '../router.ts';
 import { abilities } from './abilities.ts';
 import { actionRoutes } from './actions.ts';
+import { limitBrowsing } from './browsing.ts';
 import { contextRoutes } from './context.ts';
 import { reach } from './reach.ts';
 import type { Route } from './route.ts';
@@ -19,6 +19,7 @@ const me: Route = async (runtime, { identity: { principal, caller } }) =>
 
 const route = router<Route | 'health'>({
   'POST /v1/reach': reach,
+  'POST /mcp': mcp,
   'GET /v1/abilities': abilities,
   ...actionRoutes,
   ...contextRoutes,
@@ -33,6 +34,8 @@ export function gatewayApi(runtime: Runtime): (event: HttpEvent) => Promise<Http
     if (match instanceof Refusal) return answer(match);
     const { handler, path } = match;
     if (handler === 'health') return json({ status: 'ok' });
+    const foreign = handler === mcp && refuseOrigin(event);
+    if (foreign) return foreign;
 
     const identity = await identify(runtime.principals, event.headers).catch((error) => {
       runtime.log.error('identify_failed', error);
@@ -44,15 +47,7 @@ export function gatewayApi(runtime: Runtime): (event: HttpEvent) => Promise<Http
       runtime.log.line('call', { status: 'refused', code, summary, path: clip(event.rawPath, 200), source });
       return answer(identity);
     }
-    const limited =
-      handler !== reach && (await limit(runtime.windows, browsingLimits(identity.principal), randomToken()));
+    const limited = handler !== reach && handler !== mcp && (await limitBrowsing(runtime, identity));
     return limited ? answer(limited) : handler(runtime, { event, path, identity, until });
   };
-}
-
-/** For what no route expected. It promises nothing, since a decision may have been stored. */
-export function unexpected(requestId: string): HttpResult {
-  const summary = `The gateway failed while it handled request ${requestId}.`;
-  const next = 'Look at the action before you act on it again. Repeat a call only with the same idempotency key.';
-  return json({ status: 'unknown', summary, error: { code: 'interrupted', retryable: true, next } }, 500);
 }

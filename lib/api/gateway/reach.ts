@@ -1,32 +1,49 @@
-import { isObject, type Json } from '../../contract/json.ts';
+import { isObject, type Json, stringifyJson } from '../../contract/json.ts';
 import { LIMITS } from '../../contract/limits.ts';
 import { Refusal } from '../../contract/refusal.ts';
+import type { Reply } from '../../contract/reply.ts';
 import { type ReachRequest, reachRequestSchema } from '../../contract/request.ts';
 import { clip } from '../../contract/text.ts';
 import { limitPrincipal } from '../../executor/admit.ts';
 import { refuse } from '../../executor/refuse.ts';
+import type { Runtime } from '../../executor/runtime.ts';
 import { keyedId, randomId } from '../../ledger/ids.ts';
 import { answer } from '../http.ts';
 import { bodyText, conform, parseBody } from '../input.ts';
-import type { Route } from './route.ts';
+import type { Request, Route } from './route.ts';
+import { fromToolCall } from './tools.ts';
 
-export const reach: Route = async (runtime, { event, identity, until }) => {
-  const text = bodyText(event, LIMITS.requestBytes);
-  // The request and its params are one level each above the params' own nesting.
-  const body = text instanceof Refusal ? text : parseBody(text, LIMITS.nesting + 1);
+// The request and its params are one level each above the params' own nesting.
+export const DEEPEST = LIMITS.nesting + 1;
+
+export const reach: Route = async (runtime, asked) => {
+  const text = bodyText(asked.event, LIMITS.requestBytes);
+  if (text instanceof Refusal) return answer(await submit(runtime, asked, text, clip(asked.event.body ?? '', 2000)));
+  const body = parseBody(text, DEEPEST);
+  if (body instanceof Refusal || !isObject(body) || body.tool === undefined) {
+    return answer(await submit(runtime, asked, body, text));
+  }
+  const meant = await fromToolCall(runtime, body);
+  return answer(await submit(runtime, asked, meant, meant instanceof Refusal ? text : stringifyJson(meant)));
+};
+
+/** Runs the body of a call, whichever way it came. `text` is what the record keeps of it. */
+export async function submit(
+  runtime: Runtime,
+  { event, identity, until }: Request,
+  body: Json | Refusal,
+  text: string,
+  readsOnly?: boolean,
+): Promise<Reply> {
   const request = body instanceof Refusal ? body : readRequest(body, event.headers['idempotency-key']);
-
   if (request instanceof Refusal) {
-    const arrived = text instanceof Refusal ? clip(event.body ?? '', 2000) : text;
-    const call = { id: randomId(), identity, request: salvage(body), text: arrived, keyed: false, until };
-    return answer(await refuse(runtime, call, (await limitPrincipal(runtime, call)) ?? request));
+    const call = { id: randomId(), identity, request: salvage(body), text, keyed: false, until };
+    return refuse(runtime, call, (await limitPrincipal(runtime, call)) ?? request);
   }
   const key = request.dry_run ? undefined : request.idempotency_key;
   const id = key ? keyedId(identity.caller, key) : randomId();
-  return answer(
-    (await runtime.admit({ id, identity, request, text: text as string, keyed: Boolean(key), until })).reply,
-  );
-};
+  return (await runtime.admit({ id, identity, request, text, keyed: Boolean(key), until, readsOnly })).reply;
+}
 
 function readRequest(body: Json, header: string | undefined): ReachRequest | Refusal {
   if (header === undefined || !isObject(body)) return conform(reachRequestSchema, body);

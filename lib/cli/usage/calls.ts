@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { does, repeated, WAIT } from './declare.ts';
+import { does, examples, repeated, WAIT } from './declare.ts';
 
 export function declareCalls(program: Command): void {
   program.commandsGroup('Daily work:');
@@ -31,6 +31,12 @@ export function declareCalls(program: Command): void {
     ],
     async () => (await import('../commands/call.ts')).call,
   );
+  examples(program.command('mcp'), ['mcp', 'mcp --scene support --user ada'])
+    .description('serve MCP on standard input and output, for desktop clients')
+    .option('--scene <name>', 'list the abilities of one scene as tools')
+    .option('--user <name>', 'the user that calls are made for')
+    .option('--task <id>', 'the task that calls are part of')
+    .action(async (options) => (await import('../commands/mcp.ts')).mcp(options));
 
   const stopSwitch = (name: string, description: string): Command =>
     program

@@ -1,0 +1,10 @@
+import type { Refusal } from '../../contract/refusal.ts';
+import type { Runtime } from '../../executor/runtime.ts';
+import type { Identity } from '../../guard/identify.ts';
+import { browsingLimits, limit } from '../../guard/limits.ts';
+import { randomToken } from '../../ledger/ids.ts';
+
+/** Counts a request that runs no ability. */
+export function limitBrowsing({ windows }: Runtime, { principal }: Identity): Promise<Refusal | undefined> {
+  return limit(windows, browsingLimits(principal), randomToken());
+}

@@ -1,0 +1,84 @@
+import { inputSchemaOf } from '../../catalog/params/schema.ts';
+import { restore } from '../../catalog/tools/restore.ts';
+import { sketchOf } from '../../catalog/tools/sketch.ts';
+import { isObject, type JsonObject, stringifyJson } from '../../contract/json.ts';
+import { Refusal } from '../../contract/refusal.ts';
+import type { ListedAbility } from '../../contract/reply.ts';
+import { type ToolFormat, toolCallSchema } from '../../contract/request.ts';
+import type { AbilityPage, AbilitySearch, ToolPage } from '../../contract/search.ts';
+import { clip } from '../../contract/text.ts';
+import { TOOL_WRITERS } from '../../contract/tools/providers.ts';
+import type { Sketch } from '../../contract/tools/sketch.ts';
+import type { AnyAbility } from '../../contract/workflow.ts';
+import { LARGEST_PAGE } from '../../discovery/list.ts';
+import type { Runtime } from '../../executor/runtime.ts';
+import type { Identity } from '../../guard/identify.ts';
+import { conform, parseBody } from '../input.ts';
+
+/** Function calling: abilities as a provider's tools, and a model's tool call as a request. */
+
+/** The most that OpenAI takes in one request. */
+const MOST_TOOLS = 128;
+
+/** A page of abilities as `write` shows them, ending early rather than passing `bytes`. */
+export async function findFitting<Shown>(
+  runtime: Runtime,
+  identity: Identity,
+  query: AbilitySearch,
+  bytes: number,
+  write: (ability: ListedAbility) => Shown | Promise<Shown>,
+): Promise<Omit<AbilityPage, 'abilities'> & { abilities: Shown[] }> {
+  const page = await runtime.discovery.find(identity, query);
+  const abilities: Shown[] = [];
+  let room = bytes;
+  for (const ability of page.abilities) {
+    const shown = await write(ability);
+    room -= Buffer.byteLength(stringifyJson(shown));
+    // Only the search knows the cursor of a shorter page.
+    if (room < 0 && abilities.length > 0)
+      return findFitting(runtime, identity, { ...query, limit: abilities.length }, bytes, write);
+    abilities.push(shown);
+  }
+  return { ...page, abilities };
+}
+
+export async function findTools(
+  runtime: Runtime,
+  identity: Identity,
+  query: AbilitySearch,
+  format: ToolFormat,
+): Promise<ToolPage> {
+  const ids = new Map<object, [name: string, abilityId: string]>();
+  const wanted = { ...query, limit: Math.min(query.limit, MOST_TOOLS) };
+  const page = await findFitting(runtime, identity, wanted, LARGEST_PAGE.bytes, async (ability) => {
+    const name = await runtime.catalog.tools.nameOf(ability.ability_id);
+    const tool = TOOL_WRITERS[format](name, ability, sketchOf(ability.input_schema));
+    ids.set(tool, [name, ability.ability_id]);
+    return tool;
+  });
+  return { ...page, ability_ids: Object.fromEntries(page.abilities.map((tool) => ids.get(tool) ?? [])) };
+}
+
+export function unknownTool(name: string, next: string): Refusal {
+  return new Refusal('unknown_ability', `There is no tool ${clip(name, 200)}.`, next);
+}
+
+const sketches = new WeakMap<AnyAbility, Sketch>();
+
+/** `{tool, arguments}` as `{ability_id, params}`. The arguments may be JSON text, as OpenAI gives them. */
+export async function fromToolCall({ catalog }: Runtime, body: JsonObject): Promise<JsonObject | Refusal> {
+  const call = conform(toolCallSchema, body);
+  if (call instanceof Refusal) return call;
+  const { tool, arguments: given, ...rest } = call;
+  const ability_id = await catalog.tools.abilityOf(tool);
+  if (!ability_id) return unknownTool(tool, 'Call one of the tools that you were given.');
+  const params = typeof given === 'string' ? parseBody(given) : (given ?? {});
+  if (params instanceof Refusal) return params;
+  if (!isObject(params))
+    return new Refusal('malformed_request', 'arguments is not an object.', 'Send one JSON object.');
+
+  const ability = (await catalog.find(ability_id))?.ability;
+  if (ability && !sketches.has(ability)) sketches.set(ability, sketchOf(inputSchemaOf(ability)));
+  const sketch = ability && sketches.get(ability);
+  return { ...(rest as JsonObject), ability_id, params: sketch ? restore(sketch, params) : params };
+}

@@ -1,0 +1,52 @@
+import { type JsonObject, nestsDeeperThan, stringifyJson } from '../../contract/json.ts';
+import type { Refusal } from '../../contract/refusal.ts';
+import type { Reply } from '../../contract/reply.ts';
+import type { Runtime } from '../../executor/runtime.ts';
+import { limitBrowsing } from '../gateway/browsing.ts';
+import { DEEPEST, submit } from '../gateway/reach.ts';
+import type { Request } from '../gateway/route.ts';
+import { unknownTool } from '../gateway/tools.ts';
+import { interrupted } from '../http.ts';
+import { tooDeep } from '../input.ts';
+import { LOOKUPS } from './lookups.ts';
+import type { CallParams } from './plain.ts';
+import { resultOf, type ToolResult } from './result.ts';
+import { type CreatedTask, taskFor } from './tasks.ts';
+
+/** Every `tools/call` ends up here. A refusal is for a name that is no tool, which MCP wants as a protocol error. */
+export async function callTool(
+  runtime: Runtime,
+  request: Request,
+  { name, arguments: given = {}, _meta: meta = {} }: CallParams,
+): Promise<ToolResult | CreatedTask | Refusal> {
+  try {
+    const lookup = LOOKUPS.get(name);
+    if (lookup) {
+      const limited = await limitBrowsing(runtime, request.identity);
+      return limited ? resultOf(limited.toReply()) : await lookup(runtime, request, given);
+    }
+    const direct = name !== 'reach_call' && name !== 'reach_read';
+    const ability_id = direct ? await runtime.catalog.tools.abilityOf(name) : undefined;
+    if (direct && !ability_id) {
+      const limited = await limitBrowsing(runtime, request.identity);
+      return limited ? resultOf(limited.toReply()) : unknownTool(name, 'Find abilities with reach_search.');
+    }
+    const reply = await run(runtime, request, ability_id ? { ability_id, params: given } : given, meta, name);
+    return (await taskFor(runtime, meta, reply)) ?? resultOf(reply, ability_id);
+  } catch (error) {
+    const { requestId } = request.event.requestContext;
+    runtime.log.error('gateway_error', error, { request_id: requestId, path: '/mcp' });
+    return resultOf(interrupted(requestId));
+  }
+}
+
+/** What the application says of a call, in `_meta` or a header, counts for more than what the model says. */
+function run(runtime: Runtime, request: Request, asked: JsonObject, meta: JsonObject, tool: string): Promise<Reply> {
+  const body = { ...asked };
+  const task = meta.task_id ?? request.event.headers['reach-task-id'];
+  if (task !== undefined) body.task_id = task;
+  if (meta.idempotency_key !== undefined) body.idempotency_key = meta.idempotency_key;
+  if (meta.intent !== undefined) body.intent = meta.intent;
+  const checked = nestsDeeperThan(body, DEEPEST) ? tooDeep(DEEPEST) : body;
+  return submit(runtime, request, checked, stringifyJson(body), tool === 'reach_read');
+}

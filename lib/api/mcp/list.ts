@@ -1,0 +1,157 @@
+import * as z from 'zod';
+import { buildGraph } from '../../catalog/params/graph.ts';
+import { abilityId } from '../../contract/fields.ts';
+import { type JsonObject, stringifyJson } from '../../contract/json.ts';
+import type { ListedAbility } from '../../contract/reply.ts';
+import { reachRequestSchema } from '../../contract/request.ts';
+import { STATUSES } from '../../contract/status.ts';
+import { describeTool } from '../../contract/tools/providers.ts';
+import type { Runtime } from '../../executor/runtime.ts';
+import type { Request } from '../gateway/route.ts';
+import { ARGUMENTS } from './lookups.ts';
+import { abridge, sceneOf } from './search.ts';
+
+/** Past this many, a model chooses better from a search than from a list. */
+const MOST_LISTED = 40;
+const SCENE_PAGE = 100;
+const OUTPUT_SCHEMA_BYTES = 4096;
+
+/**
+ * Clients check every result against this. An output may be cut or may differ from its `output_schema`, so that is
+ * shown as one of two alternatives, the other of which always holds.
+ */
+function replySchema(output?: JsonObject): JsonObject {
+  const otherwise = { description: 'Anything else, when the reply has truncated or warnings.' };
+  return {
+    type: 'object',
+    properties: {
+      status: { type: 'string', enum: [...STATUSES] },
+      summary: { type: 'string' },
+      action_id: { type: 'string' },
+      output: output ? { anyOf: [abridge(output, OUTPUT_SCHEMA_BYTES), otherwise] } : {},
+      evidence: { type: 'object' },
+      error: { type: 'object', required: ['code', 'next'] },
+    },
+    required: ['status', 'summary'],
+  };
+}
+
+function inputOf(schema: z.ZodType): JsonObject {
+  const { $schema: _, ...rest } = z.toJSONSchema(schema, {
+    io: 'input',
+    override({ jsonSchema }) {
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+    },
+  });
+  return rest as JsonObject;
+}
+
+/** What a model needs of the body of `/v1/reach`. The tools take its other fields too. */
+const { shape } = reachRequestSchema;
+const plain = <T extends z.ZodType>(field: z.ZodOptional<z.ZodNullable<T>>): z.ZodOptional<T> =>
+  field.unwrap().unwrap().optional();
+const read = z.object({
+  ability_id: shape.ability_id.describe('From reach_search.'),
+  params: plain(shape.params).describe("As the ability's input_schema says."),
+  intent: plain(shape.intent).describe('Why, for the record and for approvers.'),
+  task_id: plain(shape.task_id),
+});
+const call = read.extend({
+  idempotency_key: plain(shape.idempotency_key).describe('The same key never acts twice. A new one acts again.'),
+  dry_run: plain(shape.dry_run).describe('Check the call and show its request, without doing it.'),
+});
+
+const READS = { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: true };
+const LOOKS = { ...READS, openWorldHint: false };
+const WRITES = { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: true };
+
+const own = (name: string, description: string, input: z.ZodType, annotations: object, output = replySchema()) => ({
+  name,
+  description,
+  inputSchema: inputOf(input),
+  outputSchema: output,
+  annotations,
+});
+/** A refusal takes the place of these keys, so none is required. */
+const dataSchema = (properties: JsonObject): JsonObject => ({ type: 'object', properties });
+
+const SEARCH = own(
+  'reach_search',
+  'Finds the abilities that fit a task, among all that you may run. Run one with reach_read or reach_call.',
+  ARGUMENTS.reach_search,
+  LOOKS,
+  dataSchema({ abilities: { type: 'array', items: { type: 'object' } }, next_cursor: { type: 'string' } }),
+);
+const OTHERS = [
+  own('reach_read', 'Runs an ability whose effect is read. It refuses writes.', read, READS),
+  own('reach_call', 'Runs any ability, writes included.', call, WRITES),
+  own('reach_status', 'Shows how an action stands, and its result once it has ended.', ARGUMENTS.reach_status, LOOKS),
+  own(
+    'reach_output',
+    'Reads any part of an output that was truncated, a page at a time.',
+    ARGUMENTS.reach_output,
+    LOOKS,
+    dataSchema({ value: {}, total: { type: 'integer' }, next_offset: { type: 'integer' } }),
+  ),
+];
+
+export function languageHint(languages: string[]): string {
+  return languages.length > 0 ? ` The catalog is written in ${languages.join(' and ')}: search in that.` : '';
+}
+
+const CURSOR = 'after:';
+
+/** Nothing for a cursor that this never gave. */
+export async function listTools(
+  runtime: Runtime,
+  request: Request,
+  given?: string,
+): Promise<{ tools: object[]; nextCursor?: string } | undefined> {
+  const scene = sceneOf(request);
+  const cursor = given?.slice(CURSOR.length);
+  if (given !== undefined && !(scene && given.startsWith(CURSOR) && abilityId.safeParse(cursor).success))
+    return undefined;
+  const limit = scene ? SCENE_PAGE : MOST_LISTED;
+  const { abilities, next_cursor, languages } = await runtime.discovery.find(request.identity, {
+    scene,
+    limit,
+    cursor,
+  });
+  const listed = scene || !next_cursor ? abilities : [];
+  const tools = await Promise.all(listed.map((ability) => toolOf(runtime, ability)));
+  const search = { ...SEARCH, description: SEARCH.description + languageHint(languages) };
+  return {
+    tools: cursor ? tools : [search, ...OTHERS, ...tools],
+    nextCursor: scene && next_cursor && CURSOR + next_cursor,
+  };
+}
+
+async function toolOf({ catalog }: Runtime, listed: ListedAbility): Promise<object> {
+  const entry = await catalog.findEntry(listed.ability_id);
+  const [ability] = await catalog.loadAbilities(entry ? [entry] : []);
+  return {
+    name: await catalog.tools.nameOf(listed.ability_id),
+    title: listed.name,
+    description: describeTool(listed, { now: false }),
+    inputSchema: forMcp(listed.input_schema),
+    outputSchema: replySchema(listed.output_schema),
+    annotations: listed.effect === 'read' ? READS : { ...WRITES, idempotentHint: ability?.idempotent === true },
+    _meta: { ability_id: listed.ability_id },
+  };
+}
+
+function forMcp(schema: JsonObject): JsonObject {
+  const shown = stringifyJson(schema).includes('"x-mcp-header"') ? withoutHeaders(structuredClone(schema)) : schema;
+  // Clients of the earlier generation refuse the whole list over one property that is `true` or `false`.
+  const properties = Object.entries(shown.properties ?? {}).map(([key, value]) => [
+    key,
+    value === true ? {} : value === false ? { not: {} } : value,
+  ]);
+  return { ...shown, properties: Object.fromEntries(properties) };
+}
+
+/** `x-mcp-header` would have clients copy a param into a header, and promise that the two are compared. */
+function withoutHeaders(schema: JsonObject): JsonObject {
+  for (const node of buildGraph(schema).nodes) delete node.schema['x-mcp-header'];
+  return schema;
+}

@@ -1,0 +1,78 @@
+import * as z from 'zod';
+import type { JsonObject } from '../../contract/json.ts';
+import { LIMITS } from '../../contract/limits.ts';
+import { Refusal } from '../../contract/refusal.ts';
+import { outputQuerySchema, searchText } from '../../contract/request.ts';
+import { readOutput } from '../../executor/output.ts';
+import type { Runtime } from '../../executor/runtime.ts';
+import { awaitView, findAction } from '../../executor/view.ts';
+import type { Request } from '../gateway/route.ts';
+import { conform } from '../input.ts';
+import { dataResult, resultOf, type ToolResult } from './result.ts';
+
+/** The tools that run no ability. */
+
+const action_id = z.string().describe('From an earlier reply.');
+
+export const ARGUMENTS = {
+  reach_search: z.strictObject({
+    query: searchText.optional().describe('What you want to do, in a few words. Leave it out to list.'),
+    ability_id: z.string().optional().describe('In place of query: show this one ability with its whole schema.'),
+    scene: z.string().optional(),
+    limit: z.int().min(1).default(5),
+    cursor: z.string().optional().describe('next_cursor of the same search.'),
+  }),
+  reach_status: z.strictObject({
+    action_id,
+    wait: z
+      .number()
+      .min(0)
+      .default(0)
+      .describe(`Seconds to wait while it is queued or running, up to ${LIMITS.waitSeconds}.`),
+  }),
+  reach_output: z.strictObject({
+    action_id,
+    path: outputQuerySchema.shape.path.describe('A JSON Pointer, as in omitted. Empty for the whole.'),
+    offset: z.int().min(0).default(0).describe('The first item, key or character: next_offset of the last page.'),
+    limit: z.int().min(1).optional(),
+  }),
+};
+
+type Lookup = (runtime: Runtime, request: Request, given: JsonObject) => Promise<ToolResult>;
+
+function lookup<Schema extends z.ZodType>(
+  schema: Schema,
+  work: (runtime: Runtime, request: Request, input: z.output<Schema>) => Promise<ToolResult | Refusal>,
+): Lookup {
+  return async (runtime, request, given) => {
+    // Models often write null for what they mean to leave out.
+    const input = conform(schema, Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null)));
+    const result = input instanceof Refusal ? input : await work(runtime, request, input);
+    return result instanceof Refusal ? resultOf(result.toReply()) : result;
+  };
+}
+
+const search = lookup(ARGUMENTS.reach_search, async (runtime, request, input) => {
+  const found = await (await import('./search.ts')).search(runtime, request, input);
+  return found instanceof Refusal ? found : dataResult(found);
+});
+
+export const LOOKUPS = new Map<string, Lookup>([
+  // REST calls it q.
+  ['reach_search', (runtime, request, { q = null, ...rest }) => search(runtime, request, { query: q, ...rest })],
+  [
+    'reach_status',
+    lookup(ARGUMENTS.reach_status, async (runtime, { identity }, { action_id, wait }) => {
+      const action = await findAction(runtime, identity, action_id);
+      return action instanceof Refusal ? action : resultOf(await awaitView(runtime, identity, action, wait));
+    }),
+  ],
+  [
+    'reach_output',
+    lookup(ARGUMENTS.reach_output, async (runtime, { identity }, { action_id, ...query }) => {
+      const action = await findAction(runtime, identity, action_id);
+      const page = action instanceof Refusal ? action : await readOutput(runtime, action, query);
+      return page instanceof Refusal ? page : dataResult(page);
+    }),
+  ],
+]);

@@ -1,0 +1,45 @@
+import { isObject, type Json, type JsonObject } from '../../contract/json.ts';
+import { HANDSHAKE_VERSIONS, META, STATELESS_VERSION } from '../../contract/tools/mcp.ts';
+import type { HttpEvent } from '../http.ts';
+import { isRpcId, type RpcId } from './protocol.ts';
+
+export type CallParams = { name: string; arguments?: JsonObject; _meta?: JsonObject };
+export type PlainCall = { id: RpcId; params: CallParams; stateless: boolean };
+
+const JSON_TYPE = /^application\/json *(;|$)/i;
+const PARAMS = new Set(['name', 'arguments', '_meta']);
+
+export function acceptsJson({ accept }: HttpEvent['headers']): boolean {
+  return accept === undefined || accept.includes('application/json') || accept.includes('*/*');
+}
+
+/**
+ * A `tools/call` that passes every check of its generation. Whatever is wrong or unusual is left to the SDK, which
+ * knows the error that the specification wants for it.
+ */
+export function plainCall(headers: HttpEvent['headers'], message: JsonObject): PlainCall | undefined {
+  const { jsonrpc, id, method, params } = message;
+  if (method !== 'tools/call' || jsonrpc !== '2.0' || !isRpcId(id) || !isObject(params)) return undefined;
+  if (Object.keys(message).length !== 4 || !Object.keys(params).every((key) => PARAMS.has(key))) return undefined;
+  const { name, arguments: given = {}, _meta: meta = {} } = params;
+  if (typeof name !== 'string' || !isObject(given) || !isObject(meta)) return undefined;
+  if (meta.progressToken !== undefined && !isRpcId(meta.progressToken)) return undefined;
+  if (!JSON_TYPE.test(headers['content-type'] ?? '') || !acceptsJson(headers)) return undefined;
+
+  const version = headers['mcp-protocol-version'];
+  const stateless = meta[META.version] !== undefined;
+  const agreed = stateless
+    ? version === STATELESS_VERSION &&
+      meta[META.version] === version &&
+      headers['mcp-method'] === method &&
+      headers['mcp-name'] === name &&
+      isObject(meta[META.capabilities]) &&
+      isClient(meta[META.client]) &&
+      meta[META.logLevel] === undefined
+    : version === undefined || HANDSHAKE_VERSIONS.includes(version);
+  return agreed ? { id, params: params as CallParams, stateless } : undefined;
+}
+
+function isClient(info: Json | undefined): boolean {
+  return info === undefined || (isObject(info) && typeof info.name === 'string' && typeof info.version === 'string');
+}

@@ -1,0 +1,57 @@
+import { isObject } from '../../contract/json.ts';
+import { LIMITS } from '../../contract/limits.ts';
+import { REFUSALS, Refusal } from '../../contract/refusal.ts';
+import { clip } from '../../contract/text.ts';
+import { META } from '../../contract/tools/mcp.ts';
+import { limitBrowsing } from '../gateway/browsing.ts';
+import type { Route } from '../gateway/route.ts';
+import { type HttpEvent, type HttpResult, json } from '../http.ts';
+import { bodyText, parseBody } from '../input.ts';
+import { callTool } from './call.ts';
+import { plainCall } from './plain.ts';
+import { ERRORS, isRpcId, type RpcId, rpcError, SERVER_INFO } from './protocol.ts';
+
+const STAMP = { [META.server]: SERVER_INFO };
+
+/** `POST /mcp`. A plain call is answered here, since the SDK's handler would cost over half of the throughput. */
+export const mcp: Route = async (runtime, request) => {
+  const { event, identity } = request;
+  const text = bodyText(event, LIMITS.requestBytes);
+  // With room to spare, so that params that are too deep get the same refusal as over REST.
+  const message = text instanceof Refusal ? text : parseBody(text, 4 * LIMITS.nesting);
+
+  const call = !(message instanceof Refusal) && isObject(message) && plainCall(event.headers, message);
+  if (call) {
+    const { id, params, stateless } = call;
+    const result = await callTool(runtime, request, params);
+    if (result instanceof Refusal) return rpcError(id, ERRORS.params, `${result.summary} ${result.next}`, 200);
+    return json({
+      jsonrpc: '2.0',
+      id,
+      result: stateless ? { resultType: 'complete', ...result, _meta: STAMP } : result,
+    });
+  }
+
+  const limited = await limitBrowsing(runtime, identity);
+  if (message instanceof Refusal) return refused(null, limited ?? message);
+  if (limited) return refused(isObject(message) && isRpcId(message.id) ? message.id : null, limited);
+  if (!isObject(message)) return rpcError(null, ERRORS.request, 'Send one JSON-RPC message, not a batch.', 400);
+  return (await import('./sdk.ts')).serve(runtime, request, message);
+};
+
+function refused(id: RpcId | null, refusal: Refusal): HttpResult {
+  const { code, summary, next, details } = refusal;
+  const number = code === 'malformed_request' ? ERRORS.parse : ERRORS.refused;
+  const result = rpcError(id, number, `${summary} ${next}`, REFUSALS[code], refusal.toReply());
+  if (details.retry_after_seconds) result.headers['retry-after'] = String(details.retry_after_seconds);
+  return result;
+}
+
+const LOOPBACK = /^https?:\/\/(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/i;
+
+/** A page that has rebound its own name to a local gateway sends a matching Host, but cannot do so over TLS. */
+export function refuseOrigin({ headers: { origin }, requestContext }: HttpEvent): HttpResult | undefined {
+  if (origin === undefined || LOOPBACK.test(origin) || origin === `https://${requestContext.domainName}`)
+    return undefined;
+  return rpcError(null, ERRORS.refused, `A page from ${clip(origin, 200)} may not call this server.`, 403);
+}

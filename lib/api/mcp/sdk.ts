@@ -1,0 +1,99 @@
+import { randomUUID } from 'node:crypto';
+import {
+  type CallToolResult,
+  createMcpHandler,
+  isLegacyRequest,
+  type ListToolsResult,
+  McpServer,
+  ProtocolError,
+  WebStandardStreamableHTTPServerTransport,
+} from '@modelcontextprotocol/server';
+import { type TaskStore, TasksExtension } from '@modelcontextprotocol/server/ext/tasks';
+import type { JsonObject } from '../../contract/json.ts';
+import { Refusal } from '../../contract/refusal.ts';
+import { DEFAULT_PROMPT } from '../../contract/tools/prompt.ts';
+import type { Runtime } from '../../executor/runtime.ts';
+import type { Request as Asked } from '../gateway/route.ts';
+import type { HttpResult } from '../http.ts';
+import { callTool } from './call.ts';
+import { languageHint, listTools } from './list.ts';
+import { acceptsJson, type CallParams } from './plain.ts';
+import { ERRORS, SERVER_INFO } from './protocol.ts';
+import { openTasks } from './tasks.ts';
+
+const PROTOCOL_HEADERS = ['accept', 'content-type', 'mcp-protocol-version', 'mcp-method', 'mcp-name'];
+const LIST_TTL_MS = 30_000;
+
+// The SDK writes with JSON.stringify, so a large integer passes through it as a marked string.
+const MARK = randomUUID();
+const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, 'g');
+const markIntegers = (_key: string, value: unknown): unknown => (typeof value === 'bigint' ? MARK + value : value);
+
+/** Everything but a plain call, through the official SDK. */
+export async function serve(runtime: Runtime, asked: Asked, message: JsonObject): Promise<HttpResult> {
+  const given = asked.event.headers;
+  const headers = new Headers(
+    PROTOCOL_HEADERS.flatMap((name) => (given[name] === undefined ? [] : [[name, given[name]]])),
+  );
+  // No answer is a stream, so a client that takes only JSON is served too.
+  if (acceptsJson(given)) headers.set('accept', 'application/json, text/event-stream');
+  const request = new Request('http://gateway/mcp', { method: 'POST', headers });
+  const parsedBody = JSON.parse(JSON.stringify(message, markIntegers));
+  const server = await createServer(runtime, asked, message);
+  try {
+    const legacy = await isLegacyRequest(request, parsedBody);
+    const response = await (legacy ? await legacyHandler(server) : createMcpHandler(() => server)).fetch(request, {
+      parsedBody,
+    });
+    const body = (await response.text()).replace(MARKED, '$1');
+    const answered = { ...Object.fromEntries(response.headers), 'cache-control': 'no-store' };
+    return { statusCode: response.status, headers: answered, body };
+  } finally {
+    await server.close();
+  }
+}
+
+/** The SDK's own fallback for this generation answers with an event stream. */
+async function legacyHandler(server: McpServer): Promise<Pick<ReturnType<typeof createMcpHandler>, 'fetch'>> {
+  const transport = new WebStandardStreamableHTTPServerTransport({ enableJsonResponse: true });
+  await server.connect(transport);
+  return { fetch: (request, options) => transport.handleRequest(request, options) };
+}
+
+async function createServer(runtime: Runtime, asked: Asked, message: JsonObject): Promise<McpServer> {
+  /** The SDK would send a thrown message to the caller. */
+  async function guarded<T>(work: Promise<T>): Promise<T> {
+    const { requestId } = asked.event.requestContext;
+    const result = await work.catch((error) => {
+      runtime.log.error('gateway_error', error, { request_id: requestId, path: '/mcp' });
+      throw new ProtocolError(ERRORS.internal, `The gateway failed while it handled request ${requestId}.`);
+    });
+    if (result instanceof Refusal) throw new ProtocolError(ERRORS.params, `${result.summary} ${result.next}`);
+    return result && JSON.parse(JSON.stringify(result, markIntegers));
+  }
+
+  const tasks = openTasks(runtime, asked);
+  // Tasks are made by admitting an action, never through the store.
+  const store: Omit<TaskStore, 'create'> = {
+    get: (id) => guarded(tasks.get(id)),
+    update: (id, responses) => guarded(tasks.update(id, responses)),
+    cancel: (id) => guarded(tasks.cancel(id)),
+  };
+  const greeted = message.method === 'initialize' || message.method === 'server/discover';
+  const mcp = new McpServer(SERVER_INFO, {
+    capabilities: { tools: { listChanged: false } },
+    instructions: DEFAULT_PROMPT + (greeted ? languageHint(await runtime.discovery.languages()) : ''),
+    cacheHints: { 'tools/list': { ttlMs: LIST_TTL_MS, cacheScope: 'private' } },
+    extensions: [new TasksExtension(store as TaskStore)],
+  });
+  mcp.server.setRequestHandler('tools/list', async ({ params }) => {
+    const list = await guarded(listTools(runtime, asked, params?.cursor));
+    if (list) return list as ListToolsResult;
+    throw new ProtocolError(ERRORS.params, 'The cursor is not one that tools/list gave.');
+  });
+  // From the message as it came: the SDK's copy has lost large integers and keys such as __proto__.
+  mcp.server.setRequestHandler('tools/call', () =>
+    guarded(callTool(runtime, asked, message.params as CallParams) as Promise<CallToolResult>),
+  );
+  return mcp;
+}

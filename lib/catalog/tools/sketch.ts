@@ -1,0 +1,146 @@
+import { type Json, type JsonObject, stringifyJson } from '../../contract/json.ts';
+import { clip } from '../../contract/text.ts';
+import { portableKey } from '../../contract/tools/names.ts';
+import type { Field, Form, Sketch } from '../../contract/tools/sketch.ts';
+import { buildGraph, type Node } from '../params/graph.ts';
+import { conjuncts } from '../params/relations.ts';
+import { type JsonType, TYPES } from '../params/values.ts';
+import { brief, keywordNotes, unionNotes } from './notes.ts';
+import { choicesAt, type Narrowed, narrow, type Place, placesIn, typesAt } from './place.ts';
+
+/** How much of a schema is shown. `visits` bounds the work, since references can multiply a small schema. */
+export type Room = { levels: number; fields: number; choices: number; characters: number; visits: number };
+
+/** Inside OpenAI's limits, which are the tightest that are stated. A nullable enum counts its null. */
+export const TOOL_ROOM: Room = { levels: 8, fields: 1000, choices: 1000, characters: 40_000, visits: 200_000 };
+const CHOICES_IN_ONE = 250;
+
+const NUMERIC = ['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf', 'format'];
+const RULES: Partial<Record<JsonType, string[]>> = {
+  string: ['minLength', 'maxLength', 'pattern', 'format'],
+  number: NUMERIC,
+  integer: NUMERIC,
+  array: ['minItems', 'maxItems'],
+};
+
+/** The containers around a place. `source` is the schema that gave one its keys or items. */
+type Outer = { source: Node | undefined; form: Form; name: string }[];
+
+export function sketchOf(schema: JsonObject, limits: Room = TOOL_ROOM): Sketch {
+  const room = { ...limits };
+
+  function sketch(place: Place, outer: Outer, name: string): Sketch {
+    const nodes = conjuncts(place.must.length > 0 ? place.must : place.may.slice(0, 1));
+    const about = nodes.map(({ schema }) => schema.description ?? schema.title).find((text) => text !== undefined);
+    const notes = [...(about ? [clip(String(about), 1500)] : []), ...keywordNotes(nodes)];
+    const types = likelyTypes(typesAt(place), nodes);
+    const nullable = !types || types.includes('null');
+    const forms = (types ?? []).flatMap((type) => (type === 'null' ? [] : formOf(place, type, outer, name, notes)));
+    if (types && forms.length === 0) notes.push(nullable ? 'Must be null.' : 'No value is allowed here.');
+    return { notes: [...new Set(notes)].filter((note) => affords(note.length)), forms, nullable };
+  }
+
+  function affords(characters: number): boolean {
+    if (characters > room.characters) return false;
+    room.characters -= characters;
+    return true;
+  }
+
+  function formOf(place: Place, type: Form['type'], outer: Outer, name: string, notes: string[]): Form {
+    const at = narrow(place, type);
+    room.visits -= at.all.reduce(
+      (sum, { properties, required }) => sum + 1 + (properties?.size ?? 0) + required.length,
+      0,
+    );
+    const form: Form = { type, rules: rulesOf(at.always, type, notes, affords) };
+    const choices = choicesAt(at, type);
+    if (choices) form.choices = choose(choices, notes);
+    else notes.push(...unionNotes(at, type));
+    notes.push(...keywordNotes(at.always), ...keywordNotes(at.always, type));
+    if (type !== 'object' && type !== 'array') return form;
+
+    const source = at.all.find((node) => (type === 'object' ? node.properties : node.items));
+    const again = source && outer.find((each) => each.source === source && each.form.type === type);
+    if (again || (source && (outer.length + 1 >= room.levels || (outer.length > 0 && room.visits < 0)))) {
+      notes.push(again ? `Has the same form as ${again.name}.` : 'Its parts are not shown.');
+      const rest = type === 'object' ? { fields: [], open: true } : { items: { notes: [], forms: [], nullable: true } };
+      return { ...form, ...rest, repeats: again?.form };
+    }
+    const inside = [...outer, { source, form, name }];
+    if (type === 'object') return Object.assign(form, fieldsOf(at, inside, notes));
+    const items = placesIn(at, ({ items, prefixItems }) => (items && !prefixItems ? [[0, items]] : [])).get(0);
+    form.items = sketch(items ?? { must: [], may: [] }, inside, `an item of ${name}`);
+    return form;
+  }
+
+  function choose(choices: Json[], notes: string[]): Json[] | undefined {
+    const few = choices.length <= Math.min(CHOICES_IN_ONE, room.choices - 1);
+    if (few && choices.every(isPlainChoice) && affords(stringifyJson(choices).length)) {
+      room.choices -= choices.length + 1;
+      return choices;
+    }
+    room.visits -= choices.length;
+    notes.push(`One of ${choices.length} values: ${brief(choices.slice(0, 100))}`);
+    return undefined;
+  }
+
+  function fieldsOf(at: Narrowed, outer: Outer, notes: string[]): Pick<Form, 'fields' | 'open'> {
+    const places = placesIn(at, (node) => node.properties ?? []);
+    for (const key of at.all.flatMap((node) => node.required)) {
+      if (!places.has(key)) places.set(key, { must: [], may: [] });
+    }
+    const required = new Set(at.always.flatMap((node) => node.required));
+    const taken = new Set(places.keys());
+    const keys = [...taken].filter((key) => typesAt(places.get(key) as Place).length > 0);
+    if (keys.length > room.fields) keys.sort((a, b) => Number(required.has(b)) - Number(required.has(a)));
+    const shown = keys.slice(0, room.fields);
+    room.fields -= shown.length;
+    if (shown.length < keys.length) notes.push(`${keys.length - shown.length} more keys are not shown.`);
+
+    const fields = shown.map((key): Field => {
+      const alias = portableKey(key, taken);
+      taken.add(alias);
+      return {
+        key,
+        alias,
+        required: required.has(key),
+        sketch: sketch(places.get(key) as Place, outer, clip(key, 100)),
+      };
+    });
+    return { fields, open: shown.length < keys.length || isOpen(at, keys.length) };
+  }
+
+  return sketch({ must: [buildGraph(schema).root], may: [] }, [], 'the whole');
+}
+
+/** Nothing where any value will do. A schema that names keys or items and no type is taken to mean that type. */
+function likelyTypes(types: JsonType[], nodes: Node[]): JsonType[] | undefined {
+  if (types.length < TYPES.length - 1 || !types.includes('number')) return types;
+  if (nodes.some((node) => node.properties)) return ['object'];
+  return nodes.some((node) => node.items) ? ['array'] : undefined;
+}
+
+function rulesOf(nodes: Node[], type: JsonType, notes: string[], affords: (characters: number) => boolean): JsonObject {
+  const rules: JsonObject = {};
+  for (const { schema } of nodes) {
+    for (const keyword of RULES[type] ?? []) {
+      const value = schema[keyword];
+      if (value === undefined || value === rules[keyword]) continue;
+      if (keyword in rules) notes.push(`${keyword}: ${brief(value)}`);
+      else if (typeof value !== 'string' || affords(Math.min(value.length, 500))) rules[keyword] = value;
+    }
+  }
+  return rules;
+}
+
+/** Providers refuse empty strings, quotes and control characters in an enum. */
+function isPlainChoice(value: Json): boolean {
+  return typeof value === 'string' ? /^[^"\\\p{Cc}]+$/u.test(value) : typeof value !== 'object';
+}
+
+/** An object that names its keys and is silent about others is shown as closed. */
+function isOpen({ always, all }: Narrowed, keys: number): boolean {
+  const restOf = (node: Node): Node | undefined => node.additionalProperties ?? node.unevaluatedProperties;
+  if (all.some((node) => node.patternProperties?.size || restOf(node)?.never === false)) return true;
+  return keys === 0 && !always.some((node) => restOf(node)?.never);
+}

@@ -1,0 +1,81 @@
+import { createInterface } from 'node:readline';
+import { objectIn, openTransport } from '../../client/transport.ts';
+import { isObject, type Json, type JsonObject, stringifyJson } from '../../contract/json.ts';
+import { clip } from '../../contract/text.ts';
+import { META } from '../../contract/tools/mcp.ts';
+import { findGateway } from '../connect.ts';
+
+type Options = { scene?: string; user?: string; task?: string };
+
+const AFTER_DOUBT = 'Before you repeat a write, find out whether it took effect.';
+
+/**
+ * Bridges stdio to `/mcp`. Each line is posted once, as it came, so nothing is sent again and no digit is lost.
+ * Standard output carries messages and nothing else.
+ */
+export async function mcp({ scene, user, task }: Options): Promise<void> {
+  const open = async (): Promise<ReturnType<typeof openTransport>> => openTransport({ ...(await findGateway()), user });
+  await open();
+  let negotiated: string | undefined;
+
+  async function relay(line: string): Promise<void> {
+    const message = objectIn(line) ?? {};
+    const headers = { ...headersFor(message, negotiated), ...(task && { 'reach-task-id': task }) };
+    try {
+      // Found anew each time, since a dev that was restarted may have another port.
+      const { status, text } = await (await open()).exchange('POST', '/mcp', { query: { scene }, text: line, headers });
+      if (status === 202) return;
+      const answers = messagesIn(text);
+      if (answers.length === 0) throw new Error(describeAnswer(status, text));
+      for (const answer of answers) {
+        const version = isObject(answer.result) && answer.result.protocolVersion;
+        if (message.method === 'initialize' && typeof version === 'string') negotiated = version;
+        // A request that is refused unread is answered without its id.
+        write(answer.id === null ? { ...answer, id: message.id ?? null } : answer);
+      }
+    } catch (error) {
+      const cause = (error as Error).message;
+      process.stderr.write(`${cause}\n`);
+      if (message.id === undefined || message.method === undefined) return;
+      const text = cause.includes('may have been') ? `${cause} ${AFTER_DOUBT}` : cause;
+      write({ jsonrpc: '2.0', id: message.id, error: { code: -32000, message: text } });
+    }
+  }
+
+  // Requests that are under way when the input ends keep the process alive until they are answered.
+  for await (const line of createInterface({ input: process.stdin, crlfDelay: Infinity })) {
+    if (line.trim()) void relay(line.trim());
+  }
+}
+
+function write(message: JsonObject): void {
+  process.stdout.write(`${stringifyJson(message)}\n`);
+}
+
+/** Over HTTP, the stateless generation repeats parts of a message in headers. */
+function headersFor({ method, params }: JsonObject, negotiated: string | undefined): Record<string, string> {
+  const { _meta: meta, name, taskId, uri } = isObject(params) ? params : ({} as JsonObject);
+  const version = isObject(meta) ? meta[META.version] : undefined;
+  const mirrored: Record<string, Json | undefined> = version
+    ? { 'mcp-protocol-version': version, 'mcp-method': method, 'mcp-name': name ?? taskId ?? uri }
+    : { 'mcp-protocol-version': method === 'initialize' ? undefined : negotiated };
+  const headers: Record<string, string> = { accept: 'application/json, text/event-stream' };
+  for (const [header, value] of Object.entries(mirrored)) {
+    if (typeof value !== 'string') continue;
+    headers[header] = /^[\w./-]+$/.test(value) ? value : `=?base64?${Buffer.from(value).toString('base64')}?=`;
+  }
+  return headers;
+}
+
+/** The answer to `subscriptions/listen` is a stream of events, which ends at once. */
+function messagesIn(text: string): JsonObject[] {
+  const texts = text.startsWith('{') ? [text] : (text.match(/(?<=^data:).*/gm) ?? []);
+  return texts.map(objectIn).filter((message): message is JsonObject => message?.jsonrpc === '2.0');
+}
+
+function describeAnswer(status: number, text: string): string {
+  const { summary, error } = objectIn(text) ?? {};
+  if (typeof summary === 'string' && isObject(error)) return `${summary} ${error.next}`;
+  const doubt = status >= 500 ? ' The request may have been carried out.' : '';
+  return `The gateway answered with HTTP ${status} and no MCP message: ${clip(text, 200)}${doubt}`;
+}

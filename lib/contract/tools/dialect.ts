@@ -1,0 +1,70 @@
+import { type Json, type JsonObject, stringifyJson } from '../json.ts';
+import { clip } from '../text.ts';
+import type { Form, Sketch } from './sketch.ts';
+
+/** What one reader of schemas takes. */
+export type Dialect = {
+  /** Keys that need no alias. */
+  keys: RegExp;
+  /** Rules that stay keywords. The others go into the description. */
+  keywords: string[];
+  formats: string[];
+  /** Every field is required, and null stands for leaving one out. */
+  strict?: boolean;
+  /** OpenAPI's schema object: `nullable`, enums of strings only, and no `additionalProperties`. */
+  openApi?: boolean;
+};
+
+// Providers compile patterns with engines of their own, which agree on little more than this.
+const COMMON_PATTERN = /^(?:[ -'*-[\]-~)]|\((?!\?[^:])|\\[dDwWsS -/:-@[-^`{-~]){1,500}$/;
+
+export function writeSchema({ notes, forms, nullable }: Sketch, dialect: Dialect, optional = false): JsonObject {
+  const said = [...notes];
+  const schemas = forms.map((form) => writeForm(form, dialect, said));
+  const orNull = nullable || (optional && dialect.strict);
+  const [only] = schemas;
+  let schema: JsonObject;
+  if (!only) schema = {};
+  else if (dialect.openApi) schema = { ...(schemas[1] ? { anyOf: schemas } : only), ...(orNull && { nullable: true }) };
+  else if (schemas[1]) schema = { anyOf: orNull ? [...schemas, { type: 'null' }] : schemas };
+  else if (!orNull) schema = only;
+  else
+    schema = { ...only, type: [only.type as Json, 'null'], ...(only.enum && { enum: [...(only.enum as []), null] }) };
+  return said.length > 0 ? { ...schema, description: said.join('\n') } : schema;
+}
+
+function writeForm({ type, choices, rules, fields, open, items }: Form, dialect: Dialect, said: string[]): JsonObject {
+  const schema: JsonObject = { type };
+  if (choices && dialect.openApi && type !== 'string') said.push(`One of: ${stringifyJson(choices)}`);
+  else if (choices) schema.enum = choices;
+  for (const [keyword, value] of Object.entries(rules)) {
+    if (keeps(dialect, keyword, value)) schema[keyword] = value;
+    else said.push(`${keyword}: ${clip(String(value), 500)}`);
+  }
+  if (items) schema.items = writeSchema(items, dialect);
+  if (!fields) return schema;
+
+  const named = fields.map((field) => ({ ...field, name: dialect.keys.test(field.key) ? field.key : field.alias }));
+  schema.properties = Object.fromEntries(
+    named.map(({ name, key, required, sketch }) => {
+      const notes = name === key ? sketch.notes : [`Stands for "${clip(key, 100)}".`, ...sketch.notes];
+      return [name, writeSchema({ ...sketch, notes }, dialect, !required)];
+    }),
+  );
+  const required = named.filter((field) => field.required || dialect.strict).map(({ name }) => name);
+  if (required.length > 0 || dialect.strict) schema.required = required;
+  if (!open && !dialect.openApi) schema.additionalProperties = false;
+  return schema;
+}
+
+function keeps({ keywords, formats }: Dialect, keyword: string, value: Json): boolean {
+  if (keyword === 'format') return formats.includes(value as string);
+  if (typeof value === 'bigint' || !keywords.includes(keyword)) return false;
+  return keyword !== 'pattern' || COMMON_PATTERN.test(value as string);
+}
+
+/** Whether the test holds for the sketch and for every sketch inside it. */
+export function throughout(sketch: Sketch, test: (sketch: Sketch) => boolean): boolean {
+  const inner = sketch.forms.flatMap(({ fields = [], items }) => items ?? fields.map((field) => field.sketch));
+  return test(sketch) && inner.every((each) => throughout(each, test));
+}

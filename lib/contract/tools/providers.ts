@@ -1,0 +1,78 @@
+import type { JsonObject } from '../json.ts';
+import type { ListedAbility } from '../reply.ts';
+import type { ToolFormat } from '../request.ts';
+import { clip } from '../text.ts';
+import { type Dialect, throughout, writeSchema } from './dialect.ts';
+import type { Form, Sketch } from './sketch.ts';
+
+const FORMATS = ['date-time', 'time', 'date', 'duration', 'email', 'hostname', 'ipv4', 'ipv6', 'uuid'];
+const BOUNDS = ['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf', 'minItems', 'maxItems'];
+
+const OPENAI: Dialect = { keys: /^[^"\\\p{Cc}]{1,64}$/u, keywords: [...BOUNDS, 'pattern'], formats: FORMATS };
+const ANTHROPIC: Dialect = {
+  keys: /^[\w.-]{1,64}$/,
+  keywords: [...BOUNDS, 'pattern', 'minLength', 'maxLength'],
+  formats: [...FORMATS, 'uri'],
+};
+const GEMINI: Dialect = { keys: /^[A-Za-z_]\w{0,63}$/, keywords: ['minimum', 'maximum'], formats: ['date-time'] };
+
+/** Every value has a stated type, and every object stated keys. */
+const isClosed = ({ forms }: Sketch): boolean => forms.length > 0 && forms.every(({ open }) => !open);
+
+/** In strict mode, null could not be told from leaving out a param that may really be null. */
+const fitsStrict = (sketch: Sketch): boolean =>
+  isClosed(sketch) && sketch.forms.every(({ fields = [] }) => fields.every((f) => f.required || !f.sketch.nullable));
+
+const fitsOpenApi = (sketch: Sketch): boolean =>
+  isClosed(sketch) && sketch.forms.every(({ fields }) => fields?.length !== 0);
+
+function openAiFunction(name: string, ability: ListedAbility, sketch: Sketch): JsonObject {
+  const strict = throughout(sketch, fitsStrict);
+  const parameters = writeSchema(sketch, { ...OPENAI, strict });
+  return { name, description: describeTool(ability, { longest: 1024 }), parameters, strict };
+}
+
+export const TOOL_WRITERS: Record<ToolFormat, (name: string, ability: ListedAbility, sketch: Sketch) => JsonObject> = {
+  openai: (...tool) => ({ type: 'function', function: openAiFunction(...tool) }),
+
+  'openai-responses': (...tool) => ({ type: 'function', ...openAiFunction(...tool) }),
+
+  // Not strict: that mode limits a whole request to 20 tools and 24 optional params.
+  anthropic: (name, ability, sketch) => ({
+    name,
+    description: describeTool(ability),
+    input_schema: writeSchema(sketch, ANTHROPIC),
+  }),
+
+  bedrock(name, ability, sketch) {
+    // Some of Bedrock's models take no other keywords at the root.
+    const { description: rules, additionalProperties: _, ...json } = writeSchema(sketch, ANTHROPIC);
+    const description = [describeTool(ability), rules].filter(Boolean).join('\n');
+    return { toolSpec: { name, description, inputSchema: { json } } };
+  },
+
+  gemini(name, ability, sketch): JsonObject {
+    const tool = { name, description: describeTool(ability) };
+    const { fields, open } = sketch.forms[0] as Form;
+    if (!open && fields?.length === 0) return tool;
+    return throughout(sketch, fitsOpenApi)
+      ? { ...tool, parameters: writeSchema(sketch, { ...GEMINI, openApi: true }) }
+      : { ...tool, parametersJsonSchema: writeSchema(sketch, GEMINI) };
+  },
+};
+
+const APPROVALS = { never: '', sometimes: 'It may need approval.', always: 'It needs approval.' };
+
+/** The description, with what a tool has no field for. A list that clients keep must not say how things stand `now`. */
+export function describeTool(
+  { ability_id, description, avoid_when, availability: { status, until, approval } }: ListedAbility,
+  { longest = 4000, now = true } = {},
+): string {
+  const extras = [
+    avoid_when?.length ? clip(`Not when: ${avoid_when.join('; ')}`, 400) : '',
+    APPROVALS[approval],
+    now && status !== 'available' ? `It is ${status} ${until ? `until ${until}` : 'for now'}.` : '',
+  ].filter(Boolean);
+  const room = extras.reduce((left, extra) => left - extra.length - 1, longest);
+  return [clip(description.trim() || ability_id, room), ...extras].join('\n');
+}
