@@ -10,6 +10,7 @@ import { checkPaging } from './paging.ts';
 import { lintParams } from './params/lint.ts';
 import { lintOutput } from './params/output.ts';
 import { declaredParams } from './params/schema.ts';
+import { lintShared } from './params/shared.ts';
 import { enforcedSchemaOf } from './params/shorthand.ts';
 import { type Problem, problemAt } from './problem.ts';
 import { checkAbilityRules, checkSystemRules } from './rules.ts';
@@ -72,7 +73,9 @@ async function checkSystem(value: JsonObject): Promise<Checked> {
   const { parsed, problems } = checkShape(systemSchema, value);
   const draft = parsed ?? draftOf<System>(value, problems);
   const names = evaluatedTexts('system', draft).flatMap((text) => checkNames(text, {}));
-  return { document: parsed, problems: [...problems, ...checkSystemRules(draft), ...names] };
+  const shared = parsed?.schemas ? await lintShared(parsed.schemas) : [];
+  const lint = shared.map(({ path, message }) => problemAt(path, message));
+  return { document: parsed, problems: [...problems, ...checkSystemRules(draft), ...names, ...lint] };
 }
 
 async function checkAbility(value: JsonObject): Promise<Checked> {

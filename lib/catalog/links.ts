@@ -37,6 +37,12 @@ export function checkLinks(outlines: Outline[], broken: string[] = [], drafts: L
     return [problemAt(path, `names the ${kind} ${id}, which is not in the catalog${hint}`)];
   };
 
+  const shared = new Map([...systems].map(([id, system]) => [id, new Set(system.shared?.names)]));
+  const unshared = ({ system = '', schemas = [] }: Linked): Problem[] =>
+    schemas
+      .filter((name) => shared.get(system)?.has(name) === false)
+      .map((name) => problemAt(['input_schema'], `names the schema ${name}, which the system ${system} does not have`));
+
   const chains = checkChains(abilities, systems);
   const nesting = checkNesting(abilities);
   const unaccounted = findUnaccounted(abilities);
@@ -48,6 +54,7 @@ export function checkLinks(outlines: Outline[], broken: string[] = [], drafts: L
       ...headers
         .filter((name) => reserved?.includes(name.toLowerCase()))
         .map((name) => problemAt(['action_template', 'headers', name], RESERVED)),
+      ...unshared(ability),
       ...references.flatMap((reference) => {
         const target = abilities.get(reference.id);
         if (!target) return absent('ability', reference.id, idPathOf(reference));

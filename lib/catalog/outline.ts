@@ -5,6 +5,7 @@ import { canonicalJson, isObject } from '../contract/json.ts';
 import type { System } from '../contract/system.ts';
 import type { AnyAbility } from '../contract/workflow.ts';
 import { declaredParams, fromParams } from './params/schema.ts';
+import { textsOf } from './params/walk.ts';
 import { type Reference, referencesOf } from './references.ts';
 import { reservedHeadersOf } from './rules.ts';
 
@@ -25,6 +26,8 @@ export type SystemOutline = Named & {
   secret?: string;
   fallback_urls: number;
   reserved_headers: string[];
+  /** The names of its shared schemas, and the digest of the document without them. */
+  shared?: { names: string[]; lean_version: string };
 };
 
 export type AbilityOutline = Named & {
@@ -38,6 +41,8 @@ export type AbilityOutline = Named & {
   scenes?: string[];
   /** The names of the headers that it sets. */
   headers?: string[];
+  /** The shared schemas of its system that it names. */
+  schemas?: string[];
   /** `names` are those that a caller may give; `filled` come from the guard. */
   params: { names: string[]; required: string[]; filled: string[]; open: boolean };
   /** The keys of its output, where the catalog fixes them. */
@@ -64,12 +69,22 @@ export function outlineOf(document: AnyAbility | System): Outline {
     secret: document.auth?.secret,
     fallback_urls: document.fallback_urls?.length ?? 0,
     reserved_headers: reservedHeadersOf(document),
+    shared: document.schemas && {
+      names: Object.keys(document.schemas),
+      lean_version: digest(canonicalJson(leanOf(document))),
+    },
   };
+}
+
+/** A system as every call loads it. */
+export function leanOf({ schemas: _, ...system }: System): System {
+  return system;
 }
 
 function abilityOutlineOf(ability: AnyAbility): Omit<AbilityOutline, 'key' | 'version'> {
   const { names, required, open } = declaredParams(ability);
   const filled = new Set(fromParams(ability).map(([name]) => name));
+  const schemas = [...textsOf(ability.input_schema, 'x-schema')];
   const traits = {
     'delivery: async': ability.delivery === 'async',
     approval: ability.approval,
@@ -87,6 +102,7 @@ function abilityOutlineOf(ability: AnyAbility): Omit<AbilityOutline, 'key' | 've
     irreversible: ability.irreversible || undefined,
     scenes: ability.scenes,
     headers: ability.action_template?.headers && Object.keys(ability.action_template.headers),
+    schemas: schemas.length > 0 ? schemas : undefined,
     params: { names: names.filter((name) => !filled.has(name)), required, filled: [...filled], open },
     output: ability.steps && ability.output === undefined ? [] : outputKeysOf(ability.output),
     traits: Object.entries(traits).flatMap(([trait, has]) => (has ? [trait] : [])),

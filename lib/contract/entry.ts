@@ -8,6 +8,8 @@ export type Entry = {
   /** Absent for a workflow. */
   system?: string;
   system_version?: string;
+  /** Only if its params use the system's `schemas`, which `system_version` lacks: the system with them. */
+  schemas_version?: string;
   /** For a workflow: the ARNs of its own state machine, and of the shared one that undoes it. */
   machines?: { run: string; undo: string };
   effect: Effect;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { duration, httpUrl, name } from './fields.ts';
+import { duration, httpUrl, json, name } from './fields.ts';
 
 export const headerName = z.string().regex(/^[!#$%&'*+.^_`|~0-9A-Za-z-]{1,100}$/, 'must be an HTTP header name');
 export const headers = z.record(headerName, z.union([z.string(), z.number(), z.bigint(), z.boolean()]));
@@ -58,6 +58,10 @@ export const systemSchema = z.strictObject({
       }),
     ])
     .optional(),
+  schemas: z
+    .record(z.string().regex(/^[\w.-]{1,200}$/, 'must be 1 to 200 letters, digits, "_", "." or "-"'), json)
+    .optional()
+    .describe("JSON Schemas that its abilities' params share, and name with x-schema."),
 });
 
 export type System = z.output<typeof systemSchema>;

@@ -8,12 +8,14 @@ import { readPages } from '../registry/pages.ts';
 
 /** A namespace's lines of the index. Its links must have been checked. */
 export function entriesOf(namespace: string, outlines: Outline[]): Entry[] {
-  const versions = new Map(outlines.map(({ key, version }) => [key, version]));
+  const systems = new Map(outlines.flatMap((outline) => (outline.kind === 'system' ? [[outline.id, outline]] : [])));
   return outlines.flatMap((outline) => {
     if (outline.kind !== 'ability') return [];
     const { id, version, system, effect, permission, scenes } = outline;
-    const system_version = versions.get(`system:${system}`) as string;
-    return { ability_id: id, namespace, version, system, system_version, effect, permission, scenes };
+    const whole = systems.get(system ?? '');
+    const system_version = whole?.shared?.lean_version ?? whole?.version;
+    const schemas_version = outline.schemas && whole?.version;
+    return { ability_id: id, namespace, version, system, system_version, schemas_version, effect, permission, scenes };
   });
 }
 

@@ -1,8 +1,9 @@
 import pMap from 'p-map';
 import { checkDocument } from '../catalog/document.ts';
-import { type Outline, outlineOf } from '../catalog/outline.ts';
+import { leanOf, type Outline, outlineOf } from '../catalog/outline.ts';
 import type { Json } from '../contract/json.ts';
 import type { Refusal } from '../contract/refusal.ts';
+import type { System } from '../contract/system.ts';
 import type { Registry } from '../registry/registry.ts';
 import type { KeyedProblem } from './plan.ts';
 import { refuseCatalog } from './refusals.ts';
@@ -20,6 +21,10 @@ export async function uploadBatch({ blobs }: Registry, namespace: string, values
   await pMap(checked, ({ document, outline }) => blobs.write('document', document, outline.version), {
     concurrency: 16,
   });
+  for (const { document, outline } of checked) {
+    if (outline.kind !== 'system' || !outline.shared) continue;
+    await blobs.write('document', leanOf(document as System), outline.shared.lean_version);
+  }
   const outlines = checked.map(({ outline }) => outline);
   return blobs.write(`batch:${namespace}`, outlines);
 }

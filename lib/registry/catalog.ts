@@ -1,5 +1,6 @@
 import { cached, FRESH_MS } from '../aws/cache.ts';
 import type { Table } from '../aws/table.ts';
+import { attachShared } from '../catalog/params/attach.ts';
 import { compileOutput, type OutputCheck } from '../catalog/params/output.ts';
 import { compileParams, type ParamsCheck } from '../catalog/params/validate.ts';
 import type { Ability } from '../contract/ability.ts';
@@ -38,10 +39,17 @@ export function openCatalog(table: Table) {
     return document;
   }
 
+  const shared = cached(async (version) => (await blobs.read<System>('document', version)).schemas ?? {}, { max: 10 });
+
+  async function withShared(ability: AnyAbility, version: string | undefined): Promise<AnyAbility> {
+    return version ? attachShared(ability, await shared.get(version)) : ability;
+  }
+
   const systems = cached(readDocument<System>);
   const abilities = cached(
-    async (version) => {
-      const ability = await readDocument<AnyAbility>(version);
+    async (versions) => {
+      const [version = '', schemasVersion] = versions.split(' ');
+      const ability = await withShared(await readDocument<AnyAbility>(version), schemasVersion);
       const checkOutput = ability.output_schema && (await compileOutput(ability.output_schema));
       return { ability, checkParams: await compileParams(ability), checkOutput };
     },
@@ -60,7 +68,7 @@ export function openCatalog(table: Table) {
   /** The versions that the entry names, whatever has been published since. */
   async function load(entry: Entry): Promise<Published> {
     const [{ ability, checkParams, checkOutput }, system] = await Promise.all([
-      abilities.get(entry.version),
+      abilities.get(entry.schemas_version ? `${entry.version} ${entry.schemas_version}` : entry.version),
       systemOf(entry),
     ]);
     return { entry, ability, system, checkParams, checkOutput } as Published;
@@ -87,9 +95,10 @@ export function openCatalog(table: Table) {
     },
 
     /** For listings: batched reads, and nothing compiled. */
-    loadAbilities(entries: Entry[]): Promise<AnyAbility[]> {
+    async loadAbilities(entries: Entry[]): Promise<AnyAbility[]> {
       const versions = entries.map(({ version }) => version);
-      return blobs.readMany<AnyAbility>('document', versions);
+      const documents = await blobs.readMany<AnyAbility>('document', versions);
+      return Promise.all(documents.map((ability, at) => withShared(ability, entries[at]?.schemas_version)));
     },
 
     /** For the search index, which must be read from one and the same head as the entries. */

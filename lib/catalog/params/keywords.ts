@@ -60,6 +60,7 @@ const GROUPS: [Shape, string][] = [
   [anchor, '$anchor $dynamicAnchor'],
   [flag, 'uniqueItems deprecated readOnly writeOnly'],
   [text, '$schema $id $ref $comment pattern format title description contentEncoding contentMediaType x-from'],
+  [text, 'x-schema'],
   [anything, 'const default example discriminator xml externalDocs'],
 ];
 

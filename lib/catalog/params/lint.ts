@@ -4,6 +4,7 @@ import type { Finding } from './keywords.ts';
 import { lintLimits, lintRoot, lintValues } from './lint-meaning.ts';
 import { lintShorthand, shorthandPath } from './lint-shorthand.ts';
 import { lintStructure } from './lint-structure.ts';
+import { lintSharedUses } from './shared.ts';
 import { enforcedSchemaOf } from './shorthand.ts';
 import { loadTools } from './tools.ts';
 
@@ -17,7 +18,7 @@ export async function lintParams(ability: AnyAbility): Promise<Finding[]> {
   const broken = lintStructure(graph, tools);
   // Values can only be tried against a schema that runs.
   const unfit = broken.length > 0 ? [] : [...lintRoot(graph), ...lintValues(graph, tools)];
-  const findings = [...broken, ...lintLimits(graph), ...unfit];
+  const findings = [...broken, ...lintLimits(graph), ...lintSharedUses(ability, graph), ...unfit];
   if (!ability.input) return findings.map(({ path, message }) => ({ path: ['input_schema', ...path], message }));
   return [
     ...lintShorthand(ability.input, ['input'], tools),

@@ -3,10 +3,12 @@ import type { AnyAbility } from '../../contract/workflow.ts';
 import { buildGraph, type Node } from './graph.ts';
 import { conjuncts, defaultOf, inPlace, namesIn, reach } from './relations.ts';
 import { enforcedSchemaOf } from './shorthand.ts';
+import { summaryOf } from './summary.ts';
 
-/** The JSON Schema that a model is shown: always of an object, and without the `from` params. */
+/** The JSON Schema that a model is shown: always of an object, without the `from` params, and summarised if large. */
 export function inputSchemaOf(ability: AnyAbility): JsonObject {
-  const schema: JsonObject = { ...enforcedSchemaOf(ability), type: 'object' };
+  const given = ability.input_schema ? summaryOf(ability.input_schema) : enforcedSchemaOf(ability);
+  const schema: JsonObject = { ...given, type: 'object' };
   const hidden = new Set(fromParams(ability).map(([name]) => name));
   if (hidden.size === 0) return schema;
   const { required, ...shown } = schema;
