@@ -36,5 +36,9 @@ export function tour(url: string, key: string): string[] {
     `  ${call} report.create --param year=2025 --wait`,
     'A parcel that has left cannot be redirected. That is escalated, and its ticket shows up here:',
     `  ${call} order.redirect --params '${redirect}' --idempotency-key ${claim}-move`,
+    'A workflow undoes its steps when a card is declined. SO-2025-0005 goes through, and SO-2025-0006 is sold out:',
+    `  ${call} order.fulfil --param order_id=SO-2025-0007 --wait`,
+    'Another tells a customer that their order has shipped:',
+    `  ${call} order_status_sync --param order_id=SO-2025-0002 --wait`,
   ];
 }

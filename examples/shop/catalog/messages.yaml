@@ -35,7 +35,7 @@ effect: write
 irreversible: true
 permission: staff:notify
 input:
-  channel: { type: string, required: true, enum: [refunds, support] }
+  channel: { type: string, required: true, enum: [refunds, support, operations] }
   text: { type: string, required: true }
 action_template:
   system: messenger

@@ -1,6 +1,6 @@
 ability_id: order.get
 name: Look up an order
-description: Returns an order's status, customer, address and total, and how much of it can still be refunded.
+description: Returns an order's status, delivery, customer, address and total, and how much of it can still be refunded.
 trigger: [the customer asks about an order, before a refund]
 scenes: [support]
 effect: read
@@ -16,6 +16,7 @@ action_template:
 output:
   order_id: ${response.body.id}
   status: ${response.body.state}
+  delivery: "${response.body.signed ? 'SIGNED' : response.body.shipped ? 'SHIPPED' : 'NOT_SHIPPED'}"
   customer: ${response.body.customer}
   address: ${response.body.address}
   total: ${response.body.cents / 100}

@@ -26,3 +26,28 @@ description: Builds reports in the background.
 base_url: ${vars.reports_url}
 private_network: true
 rate_limit: { calls_per_second: 5 } # A backlog waits in the queue, and drains no faster than this.
+---
+system: warehouse
+description: Stock and its reservations.
+base_url: ${vars.warehouse_url}
+private_network: true
+---
+system: payments
+description: Charges customers' cards.
+base_url: ${vars.payments_url}
+private_network: true
+---
+system: purchasing
+description: Requests to buy more stock.
+base_url: ${vars.purchasing_url}
+private_network: true
+---
+system: wecom
+description: Stands in for WeCom, with a simpler API.
+base_url: ${vars.wecom_url}
+private_network: true
+---
+system: sms
+description: Sends text messages.
+base_url: ${vars.sms_url}
+private_network: true

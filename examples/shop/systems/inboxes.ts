@@ -3,10 +3,10 @@ import { type DemoSystem, newId } from './serve.ts';
 /** Shows a line to whoever runs the example, in place of the person who would get it. */
 export type Show = (line: string) => void;
 
-export function messengerSystem(show: Show): DemoSystem {
+export function messengerSystem(name: string, show: Show): DemoSystem {
   return ({ route, body }) => {
     if (route !== 'POST /v1/messages') return undefined;
-    show(`[messenger] to ${body.to}: ${body.text}`);
+    show(`[${name}] to ${body.to}: ${body.text}`);
     return [201, { id: newId('MSG') }];
   };
 }

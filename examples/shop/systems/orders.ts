@@ -4,6 +4,9 @@ export type Order = {
   id: string;
   state: 'PAID' | 'UNPAID';
   shipped: boolean;
+  signed: boolean;
+  sku: 'LAMP' | 'DESK';
+  card: 'VALID' | 'EXPIRED';
   customer: string;
   address: string;
   cents: number;
@@ -17,8 +20,15 @@ export function sampleOrders(): Order[] {
     { id: 'SO-2025-0002', state: 'PAID', shipped: true, cents: 24_950 },
     { id: 'SO-2025-0003', state: 'UNPAID', shipped: false, cents: 7500 },
     { id: 'SO-2025-0004', state: 'PAID', shipped: false, cents: 3990 },
+    { id: 'SO-2025-0005', state: 'UNPAID', shipped: false, cents: 5900 },
+    { id: 'SO-2025-0006', state: 'UNPAID', shipped: false, cents: 42_000, sku: 'DESK' },
+    { id: 'SO-2025-0007', state: 'UNPAID', shipped: false, cents: 5900, card: 'EXPIRED' },
+    { id: 'SO-2024-0008', state: 'PAID', shipped: true, cents: 5900, signed: true },
   ] as const;
   return rows.map((row, at) => ({
+    signed: false,
+    sku: 'LAMP',
+    card: 'VALID',
     ...row,
     customer: `C-${101 + at}`,
     address: `${at + 1} Market Street`,

@@ -7,7 +7,7 @@ import { type Listening, listen } from '../../../lib/local/listen.ts';
 export type Request = { route: string; headers: IncomingHttpHeaders; body: Record<string, unknown> };
 export type Answer = [status: number, body: object];
 /** Gives nothing for a route that it does not have. */
-export type DemoSystem = (request: Request) => Answer | undefined;
+export type DemoSystem = (request: Request) => Answer | undefined | Promise<Answer | undefined>;
 
 /** Random, because the systems forget everything when they stop and the ledger does not. */
 export function newId(prefix: string): string {
@@ -28,7 +28,7 @@ export function serve(systems: Map<string, DemoSystem>, port: number): Promise<L
       .catch(() => undefined);
     const route = `${method} ${path}`;
     const [status, reply] = body
-      ? (systems.get(name)?.({ route, headers, body }) ?? problem(404, 'There is no such route.'))
+      ? ((await systems.get(name)?.({ route, headers, body })) ?? problem(404, 'There is no such route.'))
       : problem(400, 'The body is not JSON.');
     response.writeHead(status, { 'content-type': 'application/json', 'x-request-id': newId('req') });
     response.end(JSON.stringify(reply));

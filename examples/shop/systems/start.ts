@@ -1,4 +1,5 @@
 import type { Listening } from '../../../lib/local/listen.ts';
+import { paymentsSystem, purchasingSystem, warehouseSystem } from './fulfilment.ts';
 import { helpdeskSystem, messengerSystem, type Show } from './inboxes.ts';
 import { ordersSystem, sampleOrders } from './orders.ts';
 import { reportsSystem } from './reports.ts';
@@ -7,14 +8,19 @@ import { serve } from './serve.ts';
 /** `vars` has each system's URL, as the catalog names them. */
 export type Systems = Listening & { vars: Record<string, string> };
 
-/** Starts the four demo systems on `port`, or on any free one if that is taken. */
+/** Starts the demo systems on `port`, or on any free one if that is taken. */
 export async function startSystems(port: number, token: string, show: Show): Promise<Systems> {
   const orders = sampleOrders();
   const systems = new Map([
     ['orders', ordersSystem(orders, token)],
-    ['messenger', messengerSystem(show)],
+    ['messenger', messengerSystem('messenger', show)],
     ['helpdesk', helpdeskSystem(show)],
     ['reports', reportsSystem(orders)],
+    ['warehouse', warehouseSystem(orders, show)],
+    ['payments', paymentsSystem(orders, show)],
+    ['purchasing', purchasingSystem(show)],
+    ['wecom', messengerSystem('wecom', show)],
+    ['sms', messengerSystem('sms', show)],
   ]);
   const server = await serve(systems, port).catch(() => serve(systems, 0));
   const vars = Object.fromEntries([...systems.keys()].map((name) => [`${name}_url`, `${server.url}/${name}`]));
