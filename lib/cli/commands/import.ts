@@ -1,0 +1,97 @@
+import { ImportError } from '../../importers/failure.ts';
+import { openFolder, saveImport } from '../../importers/folder.ts';
+import { keyIn } from '../../importers/merge.ts';
+import { importOpenApi } from '../../importers/openapi/import.ts';
+import type { Settings } from '../../importers/record.ts';
+import { openSource } from '../../importers/source.ts';
+import { progressOf } from '../progress.ts';
+import { count, type Result } from '../terminal.ts';
+
+type Options = {
+  system: string;
+  out: string;
+  baseUrl?: string;
+  privateNetwork?: boolean;
+  tag?: string[];
+  path?: string[];
+  method?: string[];
+  dryRun?: boolean;
+};
+
+/** Beyond this many, people get a count; --json has them all. */
+const LISTED = 50;
+
+export async function importDescription(given: string, options: Options): Promise<Result> {
+  try {
+    return await importInto(given, options);
+  } catch (error) {
+    throw error instanceof ImportError ? new Error(`${given} cannot be imported: ${error.message}`) : error;
+  }
+}
+
+async function importInto(given: string, { system, out, dryRun, ...options }: Options): Promise<Result> {
+  const [{ text, ...origin }, folder] = await Promise.all([openSource(given), openFolder(out, system)]);
+  const { record } = folder;
+  const settings = settingsOf(options, record.settings);
+  const earlier = record.documents.filter(({ source }) => source);
+  const imported = await importOpenApi(text, {
+    system,
+    ...origin,
+    ...settings,
+    ids: new Map(earlier.map(({ source, ability_id }) => [source as string, ability_id as string])),
+    onProgress: progressOf((done, total) => `Importing: ${done} of ${total} operations.`),
+  });
+  const { documents, skipped, warnings, secrets } = imported;
+  const { changed, removed, conflicts, files, ...merged } = await saveImport(folder, imported, { settings, dryRun });
+  const added = merged.added.map(keyIn);
+  const abilities = imported.groups.size;
+
+  const label = (key: string): string => key.replace(':', ' ');
+  const first = (lines: string[]): string[] =>
+    lines.length > LISTED
+      ? [...lines.slice(0, LISTED), `… and ${lines.length - LISTED} more, which --json lists.`]
+      : lines;
+  const counts = `${added.length} added, ${changed.length} changed, ${removed.length} removed, ${count(conflicts.length, 'conflict')}`;
+  const isFirst = record.documents.length === 0;
+  return {
+    data: {
+      abilities,
+      systems: documents.length - abilities,
+      added,
+      changed,
+      removed,
+      conflicts,
+      skipped,
+      warnings,
+      secrets,
+      files,
+    },
+    lines: [
+      ...(isFirst && !dryRun ? [] : added.map((key) => `+ ${label(key)}`)),
+      ...changed.map(
+        ({ key, fields }) => `~ ${label(key)}: ${fields.slice(0, 5).join(', ')}${fields.length > 5 ? ', …' : ''}`,
+      ),
+      ...removed.map((key) => `- ${label(key)}`),
+      ...conflicts.map(({ key, field, message }) => `! ${label(key)}${field ? `: ${field}` : ''} ${message}`),
+      ...skipped.map(({ source, reason }) => `skipped ${source}: ${reason}`),
+      `${dryRun ? 'Would import' : 'Imported'} ${count(abilities, 'operation')} into ${out} and skipped ${skipped.length}: ${counts}.`,
+      ...(files.length > 0 && !dryRun
+        ? [`Review the files, then: agent-reach apply ${out}${removed.length > 0 ? ' --prune' : ''}`]
+        : []),
+      ...(isFirst ? secrets.map((secret) => `Set its credential: agent-reach secrets set ${secret}`) : []),
+    ],
+    notes: first(warnings.map((warning) => `warning: ${warning}`)),
+  };
+}
+
+/** What is left out stays as it was, or forgetting --base-url would point a catalog at another server. */
+function settingsOf({ baseUrl, privateNetwork, tag, path, method }: Partial<Options>, earlier: Settings): Settings {
+  const { tags, paths, methods } = tag || path || method ? { tags: tag, paths: path, methods: method } : earlier;
+  return {
+    baseUrl: baseUrl ?? earlier.baseUrl,
+    privateNetwork: privateNetwork ?? earlier.privateNetwork,
+    tags,
+    paths,
+    methods,
+  };
+}

@@ -1,0 +1,26 @@
+import type { Command } from 'commander';
+import { does, repeated } from './declare.ts';
+
+export function declareImports(program: Command): void {
+  does(
+    program
+      .command('import')
+      .description("write a catalog from a system's own description")
+      .command('openapi')
+      .description('import Swagger 2.0 or OpenAPI 3, or update an earlier import and keep your edits')
+      .argument('<file>', 'a JSON or YAML file, or its URL')
+      .requiredOption('--system <name>', "the system's name, with which every ability id starts")
+      .option('--out <dir>', 'the folder to write in', 'catalog')
+      .option('--base-url <url>', "replaces the document's whole server URL")
+      .option('--private-network', 'let the system be at a private address')
+      .option('--tag <tag>', 'only operations with this tag; repeatable', repeated)
+      .option('--path <path>', 'only operations at or under this path, where * is any text; repeatable', repeated)
+      .option('--method <method>', 'only operations with this method; repeatable', repeated)
+      .option('--dry-run', 'show what would change, and write nothing'),
+    [
+      'import openapi pets.yaml --system pets --out catalog',
+      'import openapi https://pets.example.com/openapi.json --system pets --tag orders --method GET',
+    ],
+    async () => (await import('../commands/import.ts')).importDescription,
+  );
+}
