@@ -65,7 +65,7 @@ export function outlineOf(document: AnyAbility | System): Outline {
     ...named,
     kind: 'system',
     id: document.system,
-    origins: [...new Set(urlsOf(document).map((url) => new URL(url).origin))],
+    origins: [...new Set([...urlsOf(document), ...tokenUrlsOf(document)].map((url) => new URL(url).origin))],
     secret: document.auth?.secret,
     fallback_urls: document.fallback_urls?.length ?? 0,
     reserved_headers: reservedHeadersOf(document),
@@ -79,6 +79,10 @@ export function outlineOf(document: AnyAbility | System): Outline {
 /** A system as every call loads it. */
 export function leanOf({ schemas: _, ...system }: System): System {
   return system;
+}
+
+function tokenUrlsOf({ auth }: System): string[] {
+  return auth?.type === 'oauth2' ? [auth.token_url] : [];
 }
 
 function abilityOutlineOf(ability: AnyAbility): Omit<AbilityOutline, 'key' | 'version'> {

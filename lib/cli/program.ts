@@ -6,6 +6,7 @@ import { declareCalls } from './usage/calls.ts';
 import { declareCatalog } from './usage/catalog.ts';
 import { examples } from './usage/declare.ts';
 import { declareImports } from './usage/imports.ts';
+import { declareProposals } from './usage/proposals.ts';
 
 const FOOTER = `
 Environment:
@@ -23,7 +24,8 @@ export async function run(args: string[]): Promise<number> {
     .exitOverride()
     .addHelpText('after', FOOTER);
   examples(program, ['dev', 'init catalog', 'apply catalog', 'call order.get --param order_id=SO-2025-0001']);
-  for (const declare of [declareCatalog, declareImports, declareAccess, declareCalls, declareActions]) declare(program);
+  for (const declare of [declareCatalog, declareImports, declareProposals, declareAccess, declareCalls, declareActions])
+    declare(program);
 
   // A reader that has seen enough, such as head, is no error.
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {

@@ -13,6 +13,7 @@ import type {
   ToolFormat,
 } from '../contract/request.ts';
 import type { AbilityPage, AbilitySearch, ToolPage } from '../contract/search.ts';
+import { proposalMethods } from './proposals.ts';
 import { type ClientOptions, openTransport } from './transport.ts';
 
 export { DEFAULT_PROMPT } from '../contract/tools/prompt.ts';
@@ -75,6 +76,8 @@ export function createClient(options: ClientOptions) {
       data<admin.Publication>('POST', '/v1/admin/catalog/rollback', { body }),
     listRevisions: (query: InNamespace & { before?: number } = {}) =>
       data<{ namespace: string; revisions: admin.RevisionView[] }>('GET', '/v1/admin/catalog/revisions', { query }),
+
+    ...proposalMethods(data),
 
     createKey: (body: z.input<typeof newKeySchema>) =>
       data<admin.KeyView & { key: string }>('POST', '/v1/admin/keys', { body }),

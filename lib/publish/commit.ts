@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { checkLinks } from '../catalog/links.ts';
 import type { Outline } from '../catalog/outline.ts';
 import type { Publication } from '../contract/admin.ts';
@@ -17,13 +18,15 @@ import { secretWarnings } from './secret-uses.ts';
 import { bindFirstUses } from './secrets.ts';
 
 type Author = { namespace: string; by: string };
+/** `imported` is a system, and the blob of what has now been accepted from it. */
+type Changes = { base: number; batches: string[]; removals: string[]; imported?: [string, string] };
 type State = { head: Head; current: Revision; outlines: Outline[] };
 
 /** Applies uploaded batches and removals to the revision `base`, all or nothing. */
 export async function commit(
   registry: Workshop,
   author: Author,
-  { base, batches, removals }: { base: number; batches: string[]; removals: string[] },
+  { base, batches, removals, imported }: Changes,
 ): Promise<Publication | Refusal> {
   const state = await readState(registry, author.namespace);
   if (state.current.revision !== base) return refuseStale(author.namespace, base, state.current.revision);
@@ -32,7 +35,8 @@ export async function commit(
     return new Refusal('not_found', error.message, 'Upload the batch to this namespace first.');
   });
   if (uploaded instanceof Refusal) return uploaded;
-  return publish(registry, author, state, merge(state.outlines, uploaded.flat(), removals), { before: base });
+  const imports = imported ? [...new Map(state.current.imports).set(...imported)] : state.current.imports;
+  return publish(registry, author, state, merge(state.outlines, uploaded.flat(), removals), { before: base, imports });
 }
 
 /** Makes a new revision with an earlier one's content. It inherits that one's way back, so repeating goes further. */
@@ -46,7 +50,8 @@ export async function rollback(registry: Workshop, author: Author, to?: number):
   const target = await registry.revisions.get(state.head, namespace, to ?? state.current.before);
   if (!target) return refuseRevision(namespace, to);
   const outlines = await registry.revisions.outlines(target);
-  return publish(registry, author, state, outlines, { before: target.before, restores: target.revision });
+  const { before, revision: restores, imports } = target;
+  return publish(registry, author, state, outlines, { before, restores, imports });
 }
 
 async function readState({ table, revisions }: Registry, namespace: string): Promise<State> {
@@ -60,7 +65,7 @@ async function publish(
   { namespace, by }: Author,
   state: State,
   outlines: Outline[],
-  lineage: Pick<Revision, 'before' | 'restores'>,
+  lineage: Pick<Revision, 'before' | 'restores' | 'imports'>,
 ): Promise<Publication | Refusal> {
   const excess = excessOf(outlines, roomFor(state.head, namespace));
   if (excess) return refuseExcess(excess);
@@ -69,7 +74,8 @@ async function publish(
 
   const entries = entriesOf(namespace, outlines);
   const { added, changed, removed } = compare(state.outlines, outlines);
-  const published = added.length + changed.length + removed.length > 0;
+  const published =
+    added.length + changed.length + removed.length > 0 || !isDeepStrictEqual(lineage.imports, state.current.imports);
   const view = {
     revision: state.current.revision + (published ? 1 : 0),
     abilities: entries.length,

@@ -6,7 +6,8 @@ import { digest } from '../contract/digest.ts';
 import { parseJson, stringifyJson } from '../contract/json.ts';
 
 /** Each kind has its own keys, so an id that a client sends can never name something of another kind. */
-export type BlobKind = 'document' | 'index' | 'tools' | 'outlines' | 'revision' | `batch:${string}`;
+export type BlobKind =
+  'document' | 'index' | 'tools' | 'outlines' | 'revision' | 'imported' | `batch:${string}` | `progress:${string}`;
 
 export type Blobs = ReturnType<typeof openBlobs>;
 

@@ -6,6 +6,7 @@ import { openCredentials } from './credentials.ts';
 import { openMachineNotes } from './machines.ts';
 import { openPauses } from './pauses.ts';
 import { openPrincipals } from './principals.ts';
+import { openProposals } from './proposals.ts';
 import { openRevisions } from './revisions.ts';
 
 export type Registry = ReturnType<typeof openRegistry>;
@@ -22,5 +23,6 @@ export function openRegistry(table: Table, secrets: Secrets, names: { secretPref
     principals: openPrincipals(table, secrets, names.adminKeySecret),
     machineNotes: openMachineNotes(table),
     pauses: openPauses(table),
+    proposals: openProposals(table),
   };
 }

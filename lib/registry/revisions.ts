@@ -12,6 +12,8 @@ export type Revision = RevisionView & {
   before: number;
   /** Lets a publish whose write got no reply recognise its own revision. */
   token: string;
+  /** For each system whose proposals were accepted, the blob that lists those documents as they were imported. */
+  imports?: [system: string, id: string][];
 };
 
 export type Revisions = ReturnType<typeof openRevisions>;
@@ -80,6 +82,12 @@ export function openRevisions(table: Table, blobs: Blobs) {
   };
 }
 
-export function viewOf({ pages: _pages, before: _before, token: _token, ...view }: Revision): RevisionView {
+export function viewOf({
+  pages: _pages,
+  before: _before,
+  token: _token,
+  imports: _imports,
+  ...view
+}: Revision): RevisionView {
   return view;
 }

@@ -7,10 +7,11 @@ import { router } from '../router.ts';
 import { catalogRoutes } from './catalog.ts';
 import { keyRoutes } from './keys.ts';
 import { pauseRoutes } from './pauses.ts';
+import { proposalRoutes } from './proposals.ts';
 import type { AdminCall } from './route.ts';
 import { secretRoutes } from './secrets.ts';
 
-const route = router({ ...catalogRoutes, ...keyRoutes, ...secretRoutes, ...pauseRoutes });
+const route = router({ ...catalogRoutes, ...keyRoutes, ...secretRoutes, ...pauseRoutes, ...proposalRoutes });
 
 /** Everything under `/v1/admin/`. */
 export function adminApi(registry: Workshop, log: Log): (event: HttpEvent) => Promise<HttpResult> {

@@ -14,15 +14,20 @@ const IN_NAMESPACE = {
   'GET /v1/admin/catalog/revisions': {},
   'PUT /v1/admin/secrets/{name}': { value: 'v' },
   'GET /v1/admin/secrets': {},
+  'GET /v1/admin/proposals': {},
   'POST /v1/admin/pause': { writes: true },
   'POST /v1/admin/resume': { writes: true },
   'GET /v1/admin/pauses': {},
 };
 const FOR_KEYS = ['POST /v1/admin/keys', 'GET /v1/admin/keys', 'DELETE /v1/admin/keys/{name}'];
-const ROUTES = [...Object.keys(IN_NAMESPACE), ...FOR_KEYS];
+const FOR_PROPOSALS = [
+  'GET /v1/admin/proposals/{system}',
+  ...['', '/parts', '/accept', '/reject'].map((verb) => `POST /v1/admin/proposals/{system}${verb}`),
+];
+const ROUTES = [...Object.keys(IN_NAMESPACE), ...FOR_PROPOSALS, ...FOR_KEYS];
 
 async function send(route: string, key: string, fields: object | string = {}) {
-  const [method, path] = route.replace('{name}', 'x').split(' ');
+  const [method, path] = route.replace(/\{\w+\}/, 'x').split(' ');
   const body = typeof fields === 'string' ? fields : JSON.stringify(fields);
   const headers = { authorization: `Bearer ${key}` };
   const response = await (method === 'GET'

@@ -1,0 +1,56 @@
+import type * as z from 'zod';
+import type * as api from '../contract/proposals.ts';
+import type { openTransport } from './transport.ts';
+
+type InNamespace = { namespace?: string };
+type OnProgress = (done: number, total: number) => void;
+
+// What a part may hold. The contract's own constant would bring its schemas into the client.
+const PART: (typeof api.PROPOSAL_LIMITS)['partLength'] = 1_000_000;
+
+/** The client's methods for proposals. Each makes as many requests as its work takes. */
+export function proposalMethods(data: ReturnType<typeof openTransport>['data']) {
+  const pathOf = (system: string, rest = ''): string => `/v1/admin/proposals/${encodeURIComponent(system)}${rest}`;
+  return {
+    async submitProposal(
+      system: string,
+      { document, ...options }: Omit<z.input<typeof api.submissionSchema>, 'parts'> & { document: string },
+      onProgress?: OnProgress,
+    ): Promise<api.ProposalView & api.ImportNotes> {
+      if (document.length <= PART) return data('POST', pathOf(system), { body: { ...options, document } });
+      const parts: string[] = [];
+      for (let index = 0, total = Math.ceil(document.length / PART); index < total; index++) {
+        const body = { namespace: options.namespace, index, text: document.slice(index * PART, (index + 1) * PART) };
+        parts.push((await data<{ part: string }>('POST', pathOf(system, '/parts'), { body })).part);
+        onProgress?.(index + 1, total);
+      }
+      return data('POST', pathOf(system), { body: { ...options, parts } });
+    },
+
+    listProposals: (query: InNamespace = {}) =>
+      data<{ proposals: api.ProposalView[] }>('GET', '/v1/admin/proposals', { query }),
+
+    /** The changes of every page. */
+    async reviewProposal(system: string, query: InNamespace = {}, onProgress?: OnProgress): Promise<api.ReviewPage> {
+      const first = await data<api.ReviewPage>('GET', pathOf(system), { query });
+      const pages = [first];
+      for (let page = 1; page < first.pages; page++) {
+        pages.push(await data('GET', pathOf(system), { query: { ...query, review: first.review, page } }));
+        onProgress?.(page + 1, first.pages);
+      }
+      return { ...first, changes: pages.flatMap(({ changes }) => changes) };
+    },
+
+    async acceptProposal(system: string, choice: z.input<typeof api.acceptanceSchema>, onProgress?: OnProgress) {
+      for (let body = choice; ; ) {
+        const answer = await data<api.Acceptance>('POST', pathOf(system, '/accept'), { body });
+        if (answer.done) return answer;
+        onProgress?.(answer.prepared, answer.pages);
+        body = { ...choice, cursor: answer.cursor };
+      }
+    },
+
+    rejectProposal: (system: string, body: z.input<typeof api.rejectionSchema> = {}) =>
+      data<api.ProposalView>('POST', pathOf(system, '/reject'), { body }),
+  };
+}
