@@ -36,7 +36,7 @@ export function commit({ ledger, log }: Books, action: Action, change: Change): 
 
 function alarmsFor(before: Action, { status, approved, entry, origin }: Action): Alarm[] {
   const troubled = ['failed', 'unknown', 'escalated', 'compensation_failed'].includes(status);
-  const raised: Record<Alarm, boolean | undefined> = {
+  const raised: Partial<Record<Alarm, boolean>> = {
     UnknownAction: status === 'unknown',
     ApprovedWriteFailed: troubled && approved && entry?.effect === 'write',
     NoticeFailed: troubled && origin?.kind === 'notify',
