@@ -52,4 +52,6 @@ test("each function's bundle works away from node_modules", async () => {
   ];
   expect(await invoke('worker', { Records })).toEqual({ batchItemFailures: [] });
   await invoke('sweeper', {});
+  expect(await invoke('admin', { source: 'aws.events' })).toEqual({ created: 0, removed: 0 });
+  expect(await invoke('step', { id: 'act_none', run: 1, op: 'finish', token: 'dead' })).toBeNull();
 });

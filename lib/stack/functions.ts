@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import { Duration } from 'aws-cdk-lib';
 import { type PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
-import { Architecture, Code, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
+import { Architecture, Code, Function as LambdaFunction, RecursiveLoop, Runtime } from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
 import { FUNCTIONS } from '../aws/shapes.ts';
@@ -41,6 +41,8 @@ export function addFunction(parent: Construct, name: FunctionName, settings: Fun
     memorySize: MEMORY_MB[name],
     timeout: Duration.seconds(FUNCTIONS[name].timeoutSeconds),
     environment: settings.environment,
+    // The worker queues an action again for each poll or retry, and Lambda would cut such a chain at about 16.
+    recursiveLoop: name === 'worker' ? RecursiveLoop.ALLOW : undefined,
     role,
     logGroup,
   });

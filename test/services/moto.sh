@@ -19,4 +19,5 @@ if [ ! -s "$announced" ]; then
   echo "moto did not start." >&2
   exit 1
 fi
+export REACH_TEST_MOTO_PYTHON="$prefix/bin/python"
 run_suite "$(cat "$announced")" "$@"

@@ -1,13 +1,17 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { App, Duration, Stack } from 'aws-cdk-lib';
+import { App, Duration, NestedStack, Stack } from 'aws-cdk-lib';
 import { Match, Template } from 'aws-cdk-lib/assertions';
 import { afterAll, describe, expect, test } from 'vitest';
+import { createAdmin } from '../../functions/admin/create.ts';
+import { createStep } from '../../functions/step/create.ts';
 import { ENV } from '../../lib/aws/settings.ts';
 import { AgentReach, type AgentReachProps } from '../../lib/index.ts';
+import { isolateFromAws } from '../../lib/local/isolate.ts';
 import { ALARMS } from '../../lib/telemetry/log.ts';
 
+isolateFromAws();
 const outdir = mkdtempSync(join(tmpdir(), 'reach-cdk-'));
 afterAll(() => rmSync(outdir, { recursive: true }));
 
@@ -31,8 +35,11 @@ const environmentOf = (name: string, from = template) => one('Lambda::Function',
 function nameOf(resource: unknown): string {
   const text = JSON.stringify(resource);
   if (text.includes(`:secret:${environmentOf('Admin')[ENV.secretPrefix]}*"`)) return 'Credentials';
+  const states = new RegExp(`:(stateMachine|execution):${environmentOf('Admin')[ENV.machinePrefix]}\\*"`).exec(text);
+  if (states) return `own ${states[1]}s`;
+  if (resource === '*') return '*';
   const id = /"Reach(\w+)[0-9A-F]{8}"/.exec(text)?.[1];
-  return id ? id + (text.includes('/index/*') ? '/index/*' : '') : text;
+  return id ? id + (/\/index\/[*\w]+/.exec(text)?.[0] ?? '') : text;
 }
 
 function rightsOf(name: string) {
@@ -47,30 +54,48 @@ function rightsOf(name: string) {
 
 describe('roles', () => {
   const LOGS = ['CreateLogStream', 'PutLogEvents'];
+  const answersTasks = { '*': ['SendTaskFailure', 'SendTaskSuccess'] };
   const runsActions = {
     Registry: ['BatchGetItem', 'GetItem'],
     Ledger: ['BatchGetItem', 'GetItem', 'PutItem', 'Query', 'UpdateItem'],
     'Ledger/index/*': ['Query'],
-    Limits: ['GetItem', 'UpdateItem'],
+    Limits: ['BatchGetItem', 'GetItem', 'UpdateItem'],
     Credentials: ['GetSecretValue'],
     SigningSecret: ['GetSecretValue'],
   };
 
-  test('the gateway cannot change the registry or a credential', () => {
+  test('the gateway cannot change the registry or a credential, or reach Step Functions', () => {
     const own = { Queue: ['SendMessage'], AdminKey: ['GetSecretValue'], GatewayLogs: LOGS };
     expect(rightsOf('Gateway')).toEqual({ ...runsActions, ...own });
   });
 
   test('the worker cannot read the admin key', () => {
     const Queue = ['ChangeMessageVisibility', 'DeleteMessage', 'GetQueueAttributes', 'ReceiveMessage', 'SendMessage'];
-    expect(rightsOf('Worker')).toEqual({ ...runsActions, Queue, WorkerLogs: LOGS });
+    const runs = { 'own stateMachines': ['StartExecution'], 'own executions': ['StopExecution'] };
+    expect(rightsOf('Worker')).toEqual({ ...runsActions, ...answersTasks, ...runs, Queue, WorkerLogs: LOGS });
   });
 
-  test('the admin function writes credentials but cannot read them, or the ledger', () => {
+  test('the step function runs actions and answers tasks, but starts no execution', () => {
+    expect(rightsOf('Step')).toEqual({ ...runsActions, ...answersTasks, Queue: ['SendMessage'], StepLogs: LOGS });
+  });
+
+  test("the machines' role is for this deployment's machines, and can only invoke the step function", () => {
+    expect(rightsOf('MachineRole')).toEqual({ StepFunction: ['InvokeFunction'] });
+    const [trust, ...others] = one('IAM::Role', 'MachineRole').AssumeRolePolicyDocument.Statement;
+    expect([trust.Principal, others]).toEqual([{ Service: 'states.amazonaws.com' }, []]);
+    expect(nameOf(trust.Condition.ArnLike['aws:SourceArn'])).toBe('own stateMachines');
+  });
+
+  test('the admin function makes machines, and can neither read a credential nor change the ledger', () => {
     expect(rightsOf('Admin')).toEqual({
       Registry: ['BatchGetItem', 'DeleteItem', 'GetItem', 'PutItem', 'Query', 'UpdateItem'],
       Credentials: ['CreateSecret', 'PutSecretValue'],
       AdminKey: ['GetSecretValue'],
+      Ledger: ['BatchGetItem'],
+      'Ledger/index/due': ['Query'],
+      'own stateMachines': ['CreateStateMachine', 'DeleteStateMachine'],
+      '*': ['ListStateMachines'],
+      MachineRole: ['PassRole'],
       AdminLogs: LOGS,
     });
   });
@@ -84,12 +109,11 @@ describe('roles', () => {
     });
   });
 
-  test('nothing else gives rights: no managed policy, and no wildcard resource', () => {
+  test('nothing else gives rights', () => {
     expect(all('IAM::Role').map(([, role]) => Object.keys(role.Properties))).toEqual(
-      Array(4).fill(['AssumeRolePolicyDocument']),
+      Array(6).fill(['AssumeRolePolicyDocument']),
     );
-    expect(all('IAM::Policy')).toHaveLength(4);
-    expect(JSON.stringify(template.toJSON())).not.toContain('"Resource":"*"');
+    expect(all('IAM::Policy')).toHaveLength(6);
   });
 });
 
@@ -134,19 +158,57 @@ describe('state', () => {
     expect(JSON.stringify(template.toJSON())).not.toContain('resolve:secretsmanager');
   });
 
-  test("no deployment's credentials are within reach of another", () => {
-    const stacks = [template, synth({}, 'AgentReach-b'), synth({}, 'Two', ['Reach', 'Other'])];
+  test("no deployment's credentials or machines are within reach of another", () => {
+    const stacks = [template, synth({}, 'AgentReach-b'), synth({}, 'T'.repeat(128), ['Reach', 'Other'])];
     const variables = stacks.flatMap((each) => all('Lambda::Function', each)).map(([, f]) => f.Properties.Environment);
-    const prefixes = [...new Set(variables.flatMap(({ Variables }) => Variables[ENV.secretPrefix] ?? []))];
-    expect(prefixes).toHaveLength(4);
-    for (const prefix of prefixes) expect(prefixes.filter((other) => other.startsWith(prefix))).toEqual([prefix]);
+    for (const name of [ENV.secretPrefix, ENV.machinePrefix]) {
+      const prefixes = [...new Set(variables.flatMap(({ Variables }) => Variables[name] ?? []))];
+      expect(prefixes).toHaveLength(4);
+      for (const prefix of prefixes) expect(prefixes.filter((other) => other.startsWith(prefix))).toEqual([prefix]);
+    }
     template.allResourcesProperties('AWS::SecretsManager::Secret', { Name: Match.absent() });
   });
 });
 
+describe('state machines', () => {
+  test('an upgrade keeps their prefix, which is also plain text in a nested stack', () => {
+    expect(environmentOf('Admin')[ENV.machinePrefix]).toMatchInlineSnapshot(`"AgentReach-ac88d430-c3c64ca8e7_"`);
+    const nested = new NestedStack(new Stack(new App({ outdir }), 'Outer'), 'Inner');
+    new AgentReach(nested, 'Reach');
+    expect(environmentOf('Admin', Template.fromStack(nested))[ENV.machinePrefix]).toMatch(/^Outer[A-Za-z0-9-]+_$/);
+  });
+
+  test('the admin function knows their role and function, and reconciles them every hour', () => {
+    const variables = environmentOf('Admin');
+    expect([ENV.machineRole, ENV.stepFunction].map((name) => nameOf(variables[name]))).toEqual([
+      'MachineRole',
+      'StepFunction',
+    ]);
+    const rule = one('Events::Rule', 'Reconcile');
+    expect([rule.ScheduleExpression, nameOf(rule.Targets)]).toEqual(['rate(1 hour)', 'AdminFunction']);
+  });
+
+  test("they go with the stack, while the admin's role still has its rights", () => {
+    const { Code, Role } = one('Lambda::Function', 'Admin');
+    const remover = one('Lambda::Function', 'MachineRemover');
+    expect(remover).toMatchObject({ Code, Role, Handler: 'index.teardown', Timeout: 900 });
+    expect(environmentOf('MachineRemover')[ENV.machinePrefix]).toBe(environmentOf('Admin')[ENV.machinePrefix]);
+    expect(template.toJSON().Resources[remover.id].DependsOn).toContain(one('IAM::Policy', 'Admin').id);
+    template.hasResourceProperties('Custom::StateMachines', { ServiceToken: { 'Fn::GetAtt': [remover.id, 'Arn'] } });
+  });
+});
+
 describe('functions', () => {
-  test('four run on Node 24 and arm64, with logs that expire', () => {
-    template.resourceCountIs('AWS::Lambda::Function', 4);
+  test.each(Object.entries({ Admin: createAdmin, Step: createStep }))(
+    '%s has every setting that it needs',
+    (name, create) => {
+      const env = Object.fromEntries(Object.keys(environmentOf(name)).map((key) => [key, '1']));
+      expect(() => create({ ...env, AWS_REGION: 'us-east-1' }, () => {})).not.toThrow();
+    },
+  );
+
+  test('all run on Node 24 and arm64, with logs that expire', () => {
+    template.resourceCountIs('AWS::Lambda::Function', 6);
     template.allResourcesProperties('AWS::Lambda::Function', {
       Runtime: 'nodejs24.x',
       Architectures: ['arm64'],
@@ -162,7 +224,7 @@ describe('functions', () => {
   test('settings reach the functions that use them', () => {
     expect(environmentOf('Sweeper')).toMatchObject({ [ENV.retentionDays]: '90', [ENV.redispatchMs]: '120000' });
     const tuned = synth({ retentionDays: 7, redispatch: Duration.minutes(5) });
-    for (const name of ['Gateway', 'Worker', 'Sweeper']) {
+    for (const name of ['Gateway', 'Worker', 'Step', 'Sweeper']) {
       expect(environmentOf(name, tuned)).toMatchObject({ [ENV.retentionDays]: '7', [ENV.redispatchMs]: '300000' });
     }
   });
@@ -196,6 +258,7 @@ describe('functions', () => {
       FunctionName: { Ref: worker.id },
       FunctionResponseTypes: ['ReportBatchItemFailures'],
     });
+    expect(worker.RecursiveLoop).toBe('Allow');
     expect(queue.VisibilityTimeout).toBeGreaterThanOrEqual(6 * worker.Timeout);
     expect(nameOf(queue.RedrivePolicy.deadLetterTargetArn)).toBe('DeadLetters');
   });
