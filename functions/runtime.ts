@@ -1,6 +1,7 @@
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import type { Context } from 'aws-lambda';
 import { clientConfig } from '../lib/aws/clients.ts';
+import { openEmbeddings } from '../lib/aws/embeddings.ts';
 import { type Machines, openMachines } from '../lib/aws/machines.ts';
 import { openSecrets } from '../lib/aws/secrets.ts';
 import { ENV, type Environment, required } from '../lib/aws/settings.ts';
@@ -48,12 +49,18 @@ export function openRuntime(
   const credentials = openCredentials(registry, secrets, required(env, ENV.secretPrefix));
   const machines = openMachines(env);
   const network = openNetwork(env);
+  const books = openBooks(dynamodb, env, write);
   const catalog = openCatalog(registry);
 
   const runtime: Runtime = {
-    ...openBooks(dynamodb, env, write),
+    ...books,
     catalog,
-    discovery: openDiscovery(catalog, (identity) => standingOf(runtime, identity)),
+    discovery: openDiscovery({
+      catalog,
+      log: books.log,
+      embed: openEmbeddings(env),
+      standingOf: (identity) => standingOf(runtime, identity),
+    }),
     principals: openPrincipals(registry, secrets, required(env, ENV.adminKeySecret)),
     pauses: openPauses(registry),
     windows: openWindows(limits),

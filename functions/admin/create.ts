@@ -5,12 +5,14 @@ import { adminApi } from '../../lib/api/admin/api.ts';
 import { failure } from '../../lib/api/admin/failure.ts';
 import type { HttpEvent, HttpResult } from '../../lib/api/http.ts';
 import { clientConfig } from '../../lib/aws/clients.ts';
+import { openEmbeddings } from '../../lib/aws/embeddings.ts';
 import { openMachines } from '../../lib/aws/machines.ts';
 import { openSecrets } from '../../lib/aws/secrets.ts';
 import { ENV, type Environment, required } from '../../lib/aws/settings.ts';
 import { openTable } from '../../lib/aws/table.ts';
 import { openLedger } from '../../lib/ledger/ledger.ts';
 import { openBlueprints } from '../../lib/publish/blueprints.ts';
+import { openProfiler, type Profiler } from '../../lib/publish/profiles.ts';
 import { type Reconciled, reconcile } from '../../lib/publish/reconcile.ts';
 import { openRegistry } from '../../lib/registry/registry.ts';
 import { openLog, type WriteLine } from '../../lib/telemetry/log.ts';
@@ -26,7 +28,9 @@ export function createAdmin(env: Environment, write: WriteLine) {
     secretPrefix: required(env, ENV.secretPrefix),
     adminKeySecret: required(env, ENV.adminKeySecret),
   });
-  const workshop = { ...registry, machines: openMachines(env), blueprints: openBlueprints(env) };
+  const embed = openEmbeddings(env);
+  const profiler = (): Profiler => openProfiler({ embed, log });
+  const workshop = { ...registry, machines: openMachines(env), blueprints: openBlueprints(env), profiler };
   const ledger = openLedger(openTable(dynamodb, required(env, ENV.ledgerTable)), env);
   const graceMs = Number(required(env, ENV.machineGraceMs));
 

@@ -1,7 +1,7 @@
 import { UndiciHttpHandler } from '@smithy/undici-http-handler';
 import { ENV, type Environment } from './settings.ts';
 
-type Service = 'DYNAMODB' | 'SQS' | 'SECRETS_MANAGER' | 'SFN';
+type Service = 'DYNAMODB' | 'SQS' | 'SECRETS_MANAGER' | 'SFN' | 'BEDROCK_RUNTIME';
 
 export type ClientConfig = {
   region?: string;
@@ -11,7 +11,13 @@ export type ClientConfig = {
   cacheMiddleware: true;
 };
 
-const TIMEOUT_MS: Record<Service, number> = { DYNAMODB: 500, SQS: 2000, SECRETS_MANAGER: 2000, SFN: 5000 };
+const TIMEOUT_MS: Record<Service, number> = {
+  DYNAMODB: 500,
+  SQS: 2000,
+  SECRETS_MANAGER: 2000,
+  SFN: 5000,
+  BEDROCK_RUNTIME: 5000,
+};
 
 /** An SDK client's settings, from the variables that Lambda sets and the SDK's own endpoint variables. */
 export function clientConfig(env: Environment, service: Service): ClientConfig {

@@ -23,12 +23,16 @@ export const ENV = {
   retentionDays: 'REACH_RETENTION_DAYS',
   /** How long a queue message may take before the sweeper presumes it lost. */
   redispatchMs: 'REACH_REDISPATCH_MS',
+  /** `true` adds Bedrock's embeddings to the search. */
+  embeddings: 'REACH_EMBEDDINGS',
   awsTimeoutMs: 'REACH_AWS_TIMEOUT_MS',
   /** `true` lets `private_network` include loopback. Only `dev` sets it. */
   allowLoopback: 'REACH_ALLOW_LOOPBACK',
   /** Loopback ports, with commas between, that no call may reach: the stand-ins' own. */
   blockedPorts: 'REACH_BLOCKED_PORTS',
 } as const;
+
+export const EMBEDDING_MODEL = 'amazon.titan-embed-text-v2:0';
 
 export const DEFAULT_RETENTION_DAYS = 90;
 

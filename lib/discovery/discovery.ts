@@ -1,6 +1,9 @@
+import type { Embed } from '../aws/embeddings.ts';
 import type { AbilityPage, AbilitySearch } from '../contract/search.ts';
 import type { Catalog } from '../registry/catalog.ts';
+import type { Log } from '../telemetry/log.ts';
 import { LARGEST_PAGE, listAbilities, type Standing } from './list.ts';
+import type { Search } from './search.ts';
 
 export type Discovery<Who> = {
   /** What the caller may run: the best match first with `q`, and otherwise in the order of ids. */
@@ -8,13 +11,24 @@ export type Discovery<Who> = {
   languages(): Promise<string[]>;
 };
 
-export function openDiscovery<Who>(catalog: Catalog, standingOf: (who: Who) => Standing): Discovery<Who> {
-  const languages = (): Promise<string[]> => catalog.languages();
+type Sources<Who> = { catalog: Catalog; log: Log; embed?: Embed; standingOf(who: Who): Standing };
+
+export function openDiscovery<Who>({ catalog, log, embed, standingOf }: Sources<Who>): Discovery<Who> {
+  let search: Promise<Search> | undefined;
+
+  async function page(standing: Standing, query: AbilitySearch): Promise<Omit<AbilityPage, 'languages'>> {
+    const q = query.q?.trim();
+    if (!q) return listAbilities(catalog, standing, query);
+    // A function that only runs calls never loads the stemmer or the ranking.
+    search ??= import('./search.ts').then(({ openSearch }) => openSearch(catalog, log, embed));
+    return (await search)(standing, { ...query, q });
+  }
+
   return {
-    languages,
+    languages: catalog.languages,
     async find(who, query) {
-      const limit = Math.min(query.limit, LARGEST_PAGE.abilities);
-      return { ...(await listAbilities(catalog, standingOf(who), { ...query, limit })), languages: await languages() };
+      const found = await page(standingOf(who), { ...query, limit: Math.min(query.limit, LARGEST_PAGE.abilities) });
+      return { ...found, languages: await catalog.languages() };
     },
   };
 }

@@ -23,7 +23,13 @@ export async function advance(
   entries: Entry[],
 ): Promise<Refusal | undefined> {
   const id = await blobs.write('revision', next);
-  const standing = { namespace, revision: next.revision, id, abilities: entries.length };
+  const standing = {
+    namespace,
+    revision: next.revision,
+    id,
+    abilities: entries.length,
+    languages: next.search?.languages,
+  };
   const abilityIds = entries.map(({ ability_id }) => ability_id);
   await revisions.fileCurrent(from, namespace);
 

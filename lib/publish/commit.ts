@@ -8,12 +8,13 @@ import { MissingBlobError } from '../registry/blobs.ts';
 import { type Head, readHead } from '../registry/head.ts';
 import { writePages } from '../registry/pages.ts';
 import type { Registry } from '../registry/registry.ts';
-import type { Revision } from '../registry/revisions.ts';
+import type { Revision, SearchIndex } from '../registry/revisions.ts';
 import { advance } from './advance.ts';
 import { entriesOf, roomFor } from './entries.ts';
 import { type Workshop, withMachines } from './machines.ts';
 import { compare, excessOf, merge } from './plan.ts';
 import { refuseCatalog, refuseExcess, refuseRevision, refuseStale } from './refusals.ts';
+import { buildSearchIndex, embeddingWarnings, improves } from './search-index.ts';
 import { secretWarnings } from './secret-uses.ts';
 import { bindFirstUses } from './secrets.ts';
 
@@ -36,7 +37,15 @@ export async function commit(
   });
   if (uploaded instanceof Refusal) return uploaded;
   const imports = imported ? [...new Map(state.current.imports).set(...imported)] : state.current.imports;
-  return publish(registry, author, state, merge(state.outlines, uploaded.flat(), removals), { before: base, imports });
+  const outlines = merge(state.outlines, uploaded.flat(), removals);
+  return publish(
+    registry,
+    author,
+    state,
+    outlines,
+    { before: base, imports },
+    { earlier: state.current.search, batches },
+  );
 }
 
 /** Makes a new revision with an earlier one's content. It inherits that one's way back, so repeating goes further. */
@@ -51,7 +60,14 @@ export async function rollback(registry: Workshop, author: Author, to?: number):
   if (!target) return refuseRevision(namespace, to);
   const outlines = await registry.revisions.outlines(target);
   const { before, revision: restores, imports } = target;
-  return publish(registry, author, state, outlines, { before, restores, imports });
+  return publish(
+    registry,
+    author,
+    state,
+    outlines,
+    { before, restores, imports },
+    { earlier: target.search, batches: [] },
+  );
 }
 
 async function readState({ table, revisions }: Registry, namespace: string): Promise<State> {
@@ -66,6 +82,7 @@ async function publish(
   state: State,
   outlines: Outline[],
   lineage: Pick<Revision, 'before' | 'restores' | 'imports'>,
+  indexed: { earlier?: SearchIndex; batches: string[] },
 ): Promise<Publication | Refusal> {
   const excess = excessOf(outlines, roomFor(state.head, namespace));
   if (excess) return refuseExcess(excess);
@@ -74,8 +91,12 @@ async function publish(
 
   const entries = entriesOf(namespace, outlines);
   const { added, changed, removed } = compare(state.outlines, outlines);
+  const profiler = registry.profiler();
+  const search = await buildSearchIndex(registry.blobs, profiler, entries, indexed);
   const published =
-    added.length + changed.length + removed.length > 0 || !isDeepStrictEqual(lineage.imports, state.current.imports);
+    added.length + changed.length + removed.length > 0 ||
+    !isDeepStrictEqual(lineage.imports, state.current.imports) ||
+    improves(search, state.current.search);
   const view = {
     revision: state.current.revision + (published ? 1 : 0),
     abilities: entries.length,
@@ -91,10 +112,14 @@ async function publish(
     // If the last publish was cut short before it bound its secrets, this one must not count as their first use.
     await bindFirstUses(registry, namespace, state.outlines);
     const pages = await writePages(registry.blobs, 'outlines', outlines, ({ key }) => key);
-    const next = { ...view, ...lineage, by, at: new Date().toISOString(), pages, token: randomUUID() };
+    const next = { ...view, ...lineage, by, at: new Date().toISOString(), pages, search, token: randomUUID() };
     const refusal = await advance(registry, state.head, namespace, next, equipped);
     if (refusal) return refusal;
   }
   const secrets = await bindFirstUses(registry, namespace, outlines);
-  return { namespace, published, ...view, warnings: secretWarnings(namespace, outlines, secrets) };
+  const warnings = [
+    ...secretWarnings(namespace, outlines, secrets),
+    ...(profiler.enabled ? embeddingWarnings(search) : []),
+  ];
+  return { namespace, published, ...view, warnings };
 }

@@ -4,12 +4,18 @@ import { leanOf, type Outline, outlineOf } from '../catalog/outline.ts';
 import type { Json } from '../contract/json.ts';
 import type { Refusal } from '../contract/refusal.ts';
 import type { System } from '../contract/system.ts';
-import type { Registry } from '../registry/registry.ts';
+import type { AnyAbility } from '../contract/workflow.ts';
+import type { Workshop } from './machines.ts';
 import type { KeyedProblem } from './plan.ts';
+import { PROFILES } from './profiles.ts';
 import { refuseCatalog } from './refusals.ts';
 
 /** Checks documents and stores them, in force nowhere. Gives the id under which a commit can name them all. */
-export async function uploadBatch({ blobs }: Registry, namespace: string, values: Json[]): Promise<string | Refusal> {
+export async function uploadBatch(
+  { blobs, profiler }: Workshop,
+  namespace: string,
+  values: Json[],
+): Promise<string | Refusal> {
   const checked: { document: object; outline: Outline }[] = [];
   const faults: KeyedProblem[][] = [];
   for (const [at, value] of values.entries()) {
@@ -26,5 +32,9 @@ export async function uploadBatch({ blobs }: Registry, namespace: string, values
     await blobs.write('document', leanOf(document as System), outline.shared.lean_version);
   }
   const outlines = checked.map(({ outline }) => outline);
-  return blobs.write(`batch:${namespace}`, outlines);
+  const abilities = checked.flatMap(({ document, outline: { kind, version } }) =>
+    kind === 'ability' ? { document: document as AnyAbility, version } : [],
+  );
+  const batch = await blobs.write(`batch:${namespace}`, outlines);
+  return blobs.write(PROFILES, await profiler().profile(abilities), batch);
 }

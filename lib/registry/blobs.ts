@@ -7,7 +7,16 @@ import { parseJson, stringifyJson } from '../contract/json.ts';
 
 /** Each kind has its own keys, so an id that a client sends can never name something of another kind. */
 export type BlobKind =
-  'document' | 'index' | 'tools' | 'outlines' | 'revision' | 'imported' | `batch:${string}` | `progress:${string}`;
+  | 'document'
+  | 'index'
+  | 'tools'
+  | 'outlines'
+  | 'revision'
+  | 'search'
+  | `profiles:${number}`
+  | 'imported'
+  | `batch:${string}`
+  | `progress:${string}`;
 
 export type Blobs = ReturnType<typeof openBlobs>;
 

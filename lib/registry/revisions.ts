@@ -5,9 +5,19 @@ import type { Blobs } from './blobs.ts';
 import { type Head, standingOf } from './head.ts';
 import { type PageRef, readPages } from './pages.ts';
 
+export type SearchPageRef = PageRef & {
+  /** The digest of its abilities' versions. */
+  members: string;
+  unembedded: number;
+  languages: [code: string, abilities: number][];
+};
+
+export type SearchIndex = { version: number; languages: string[]; pages: SearchPageRef[] };
+
 export type Revision = RevisionView & {
   /** The outlines of all its documents, sorted by key. */
   pages: PageRef[];
+  search?: SearchIndex;
   /** Where a rollback from here leads. */
   before: number;
   /** Lets a publish whose write got no reply recognise its own revision. */
@@ -84,6 +94,7 @@ export function openRevisions(table: Table, blobs: Blobs) {
 
 export function viewOf({
   pages: _pages,
+  search: _search,
   before: _before,
   token: _token,
   imports: _imports,

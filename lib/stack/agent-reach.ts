@@ -11,6 +11,7 @@ import { Construct } from 'constructs';
 import { DEFAULT_RETENTION_DAYS, ENV } from '../aws/settings.ts';
 import { QUEUE, type TABLES } from '../aws/shapes.ts';
 import { addAlarms } from './alarms.ts';
+import { addEmbeddings } from './embeddings.ts';
 import { addFunction } from './functions.ts';
 import { addHttpApi } from './http-api.ts';
 import { addMachineAccess, connectMachines } from './machines.ts';
@@ -33,6 +34,11 @@ export type AgentReachProps = {
    * @default RetentionDays.THREE_MONTHS
    */
   readonly logRetention?: RetentionDays;
+  /**
+   * Whether search also ranks by meaning, through Amazon Titan Text Embeddings V2 in the stack's region.
+   * @default false
+   */
+  readonly embeddings?: boolean;
 };
 
 /**
@@ -113,6 +119,7 @@ export class AgentReach extends Construct {
       sweeper: add('sweeper', forSweeper),
     };
 
+    if (props.embeddings) addEmbeddings(stack, [functions.gateway, functions.admin]);
     functions.worker.addEventSourceMapping('Queue', {
       eventSourceArn: storage.queue.queueArn,
       batchSize: QUEUE.batchSize,

@@ -108,7 +108,7 @@ async function readProgress(
   });
 }
 
-async function preparePage(registry: Registry, review: Review, choice: Choice, progress: Progress) {
+async function preparePage(registry: Workshop, review: Review, choice: Choice, progress: Progress) {
   const all = await changesOn(registry, review, progress.pages++);
   if (all instanceof Refusal) return all;
   const [only, except] = [choice.only && new Set(choice.only), new Set(choice.except)];

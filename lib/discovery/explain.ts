@@ -1,0 +1,35 @@
+import type { Explanation } from '../contract/search.ts';
+import { type Card, countIn, FIELDS } from './index/page.ts';
+import type { View } from './index/view.ts';
+import { fitOf, type Ranking } from './rank.ts';
+
+const TERMS_SHOWN = 12;
+
+export function rounded(value: number): number {
+  return Number(value.toPrecision(4));
+}
+
+/** Why the ability at a position has its score. */
+export function explain(
+  view: View,
+  ranking: Ranking,
+  at: number,
+  avoidWhen: string[] = [],
+  similarity?: number,
+): Explanation {
+  const terms = ranking.matches.flatMap(({ term, worth, postings }) => {
+    const found = postings.findIndex((position, n) => n % 2 === 0 && position === at);
+    if (found < 0) return [];
+    const counts = postings[found + 1] as number;
+    const score = rounded(worth * fitOf(view, view.cards[at] as Card, counts));
+    return { term, score, fields: FIELDS.filter((_, field) => countIn(counts, field) > 0) };
+  });
+  const avoided = ranking.avoided.get(at);
+  return {
+    score: rounded(ranking.scores[at] as number),
+    terms: terms.sort((a, b) => b.score - a.score).slice(0, TERMS_SHOWN),
+    exact_id: ranking.exact.has(at) || undefined,
+    avoided: avoided && { phrase: avoidWhen[avoided.phrase] as string, factor: rounded(avoided.factor) },
+    similarity: similarity && rounded(similarity),
+  };
+}

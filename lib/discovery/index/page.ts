@@ -1,0 +1,90 @@
+/**
+ * A page of the search index: a few hundred abilities, and one sorted line for each of their terms. It is searched as
+ * the text that it is, so a cold search parses only the lines of its own terms.
+ */
+
+/** Raised whenever text becomes other terms, or a page is laid out otherwise. Older indexes are then built anew. */
+export const SEARCH_VERSION = 1;
+
+export const FIELDS = ['name', 'description', 'param names', 'param descriptions', 'param values', 'trigger'] as const;
+
+/** What ranking needs of an ability, besides its terms. */
+export type Card = {
+  id: string;
+  version: string;
+  /** Words in each field. */
+  lengths: number[];
+  /** Params that a caller must give. */
+  required: number;
+  languages: string[];
+  /** Its embedding: signed bytes, in base64. */
+  vector?: string;
+};
+
+/** Each term comes with its packed counts, or for a term of `avoid_when` with the number of its phrase. */
+export type Profile = { card: Card; terms: string[]; values: number[] };
+
+export type Page = { cards: Card[]; lines: string };
+
+// Five bits a field. Further repeats of a term would add next to nothing.
+const MOST = 31;
+
+export function countIn(counts: number, field: number): number {
+  return (counts >> (field * 5)) & MOST;
+}
+
+export function countOneMore(counts: number, field: number): number {
+  return countIn(counts, field) < MOST ? counts + (1 << (field * 5)) : counts;
+}
+
+export function pageFrom(profiles: Profile[]): Page {
+  const postings = new Map<string, string>();
+  for (const [at, { terms, values }] of profiles.entries()) {
+    for (const [n, term] of terms.entries()) postings.set(term, `${postings.get(term) ?? ''};${at};${values[n]}`);
+  }
+  const lines = [...postings.keys()].sort().map((term) => `${term}${postings.get(term)}\n`);
+  return { cards: profiles.map(({ card }) => card), lines: lines.join('') };
+}
+
+export function profilesIn({ cards, lines }: Page): Profile[] {
+  const profiles = cards.map((card): Profile => ({ card, terms: [], values: [] }));
+  for (const line of lines.split('\n')) {
+    const [term, ...numbers] = line.split(';');
+    for (let at = 0; at < numbers.length; at += 2) {
+      const { terms, values } = profiles[Number(numbers[at])] as Profile;
+      terms.push(term as string);
+      values.push(Number(numbers[at + 1]));
+    }
+  }
+  return profiles;
+}
+
+/** Where the first line starts whose term does not sort before `term`. */
+function seek(lines: string, term: string): number {
+  let [low, high] = [0, lines.length];
+  while (low < high) {
+    const start = lines.lastIndexOf('\n', ((low + high) >>> 1) - 1) + 1;
+    if (lines.slice(start, lines.indexOf(';', start)) < term) low = lines.indexOf('\n', start) + 1;
+    else high = start;
+  }
+  return low;
+}
+
+/** A card's position, then the term's value for it, and so on. */
+export function postingsIn({ lines }: Page, term: string): number[] {
+  const start = seek(lines, term);
+  if (!lines.startsWith(`${term};`, start)) return [];
+  return lines
+    .slice(start + term.length + 1, lines.indexOf('\n', start))
+    .split(';')
+    .map(Number);
+}
+
+export function wordsIn({ lines }: Page, prefix: string): string[] {
+  const words: string[] = [];
+  for (let start = seek(lines, prefix); lines.startsWith(prefix, start); start = lines.indexOf('\n', start) + 1) {
+    const term = lines.slice(start, lines.indexOf(';', start));
+    if (!term.includes('+')) words.push(term);
+  }
+  return words;
+}

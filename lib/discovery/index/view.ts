@@ -1,0 +1,63 @@
+import { LRUCache } from 'lru-cache';
+import type { Entry } from '../../contract/entry.ts';
+import { type Card, FIELDS, type Page, postingsIn, wordsIn } from './page.ts';
+
+/** An ability's position in the view, then the term's value for it, and so on. */
+export type Postings = Int32Array;
+
+/**
+ * The part of the index that one caller is offered. Every statistic comes from this part alone, so that not even a
+ * score tells of the rest.
+ */
+export type View = {
+  entries: Entry[];
+  cards: Card[];
+  /** Of each field, among the abilities that have it. */
+  meanLengths: number[];
+  postings(term: string): Postings;
+  startingWith(prefix: string): string[];
+};
+
+const CACHED_BYTES = 2_000_000;
+
+/** `entries` are sorted by id, and each is on one of the pages. */
+export function viewOf(entries: Entry[], pages: Page[]): View {
+  const positions = new Map(entries.map(({ ability_id }, at) => [ability_id, at]));
+  const slots = pages.map(({ cards }) => Int32Array.from(cards, ({ id }) => positions.get(id) ?? -1));
+  const byId = new Map(pages.flatMap(({ cards }) => cards.map((card) => [card.id, card])));
+  const cards = entries.map(({ ability_id }) => byId.get(ability_id) as Card);
+  const meanLengths = FIELDS.map((_, field) => {
+    const lengths = cards.map(({ lengths }) => lengths[field] as number).filter(Boolean);
+    return lengths.reduce((sum, length) => sum + length, 0) / lengths.length || 1;
+  });
+
+  const postings = new LRUCache<string, Postings>({
+    maxSize: CACHED_BYTES,
+    sizeCalculation: ({ byteLength }) => byteLength + 200,
+    memoMethod(term) {
+      const found: number[] = [];
+      for (const [number, page] of pages.entries()) {
+        const listed = postingsIn(page, term);
+        for (let at = 0; at < listed.length; at += 2) {
+          const position = slots[number]?.[listed[at] as number] as number;
+          if (position >= 0) found.push(position, listed[at + 1] as number);
+        }
+      }
+      return Int32Array.from(found);
+    },
+  });
+  const words = new LRUCache<string, string[]>({
+    max: 2000,
+    memoMethod: (prefix) =>
+      [...new Set(pages.flatMap((page) => wordsIn(page, prefix)))]
+        .filter((word) => postings.memo(word).length > 0)
+        .sort((a, b) => a.length - b.length || (a < b ? -1 : 1)),
+  });
+  return {
+    entries,
+    cards,
+    meanLengths,
+    postings: (term) => postings.memo(term),
+    startingWith: (prefix) => words.memo(prefix),
+  };
+}

@@ -1,0 +1,150 @@
+import { type Card, countIn, FIELDS } from './index/page.ts';
+import type { Postings, View } from './index/view.ts';
+import { type QueryTerm, readQuery } from './text/query.ts';
+import { avoidTermOf, idTermOf } from './text/terms.ts';
+
+/** BM25F. The weights are in the order of FIELDS. Long trigger lists cost little, so that more of them only help. */
+const WEIGHT = [1.5, 1, 0.7, 0.5, 0.5, 0.5];
+const LENGTH_COST = [0.5, 0.75, 0.75, 0.75, 0.75, 0.3];
+const SATURATION = 1;
+const REPEAT_POWER = 0.3;
+const SENTENCE_BONUS = 0.5;
+const WHOLE_NAME_BONUS = 0.2;
+const REQUIRED_PARAM_COST = 0.03;
+const LEAST_SIMILARITY = 0.15;
+const LOWEST_AVOID_FACTOR = 0.1;
+
+/** `worth` is what the term adds to an ability that it fits fully. */
+export type Match = QueryTerm & { worth: number; postings: Postings };
+
+/** Arrays and keys go by the abilities' positions in the view. */
+export type Ranking = {
+  scores: Float64Array;
+  matches: Match[];
+  avoided: Map<number, { phrase: number; factor: number }>;
+  exact: Set<number>;
+};
+
+export function rank(view: View, text: string, similarities?: Float64Array): Ranking {
+  const total = view.cards.length;
+  const matches = readQuery(text, view.startingWith).map((term): Match => {
+    const postings = view.postings(term.term);
+    const rarity = Math.log((total + 1) / (postings.length / 2 + 0.5));
+    return { ...term, postings, worth: term.weight * term.count ** REPEAT_POWER * rarity };
+  });
+  const scores = lexicalScores(view, matches);
+  if (similarities) fuse(scores, similarities);
+  const avoided = avoidance(view, matches);
+  for (const [at, { factor }] of avoided) scores[at] = (scores[at] as number) * factor;
+
+  const exact = new Set(view.postings(idTermOf(text)).filter((_, at) => at % 2 === 0));
+  const best = exact.size > 0 ? highest(scores) : 0;
+  for (const at of exact) {
+    scores[at] = best + (view.cards[at]?.id === text.trim() ? 2 : 1);
+    avoided.delete(at);
+  }
+  return { scores, matches, avoided, exact };
+}
+
+/** From 0 to 1: how well a term with these counts fits an ability. */
+export function fitOf({ meanLengths }: View, { lengths }: Card, counts: number): number {
+  let frequency = 0;
+  for (let field = 0; field < FIELDS.length; field++) {
+    const count = countIn(counts, field);
+    if (count === 0) continue;
+    const length = (lengths[field] as number) / (meanLengths[field] as number);
+    frequency += (count * (WEIGHT[field] as number)) / (1 + (LENGTH_COST[field] as number) * (length - 1));
+  }
+  return frequency / (frequency + SATURATION);
+}
+
+function lexicalScores(view: View, matches: Match[]): Float64Array {
+  const { cards } = view;
+  const scores = new Float64Array(cards.length);
+  const nameWords = new Uint16Array(cards.length);
+  const bySentence: Float64Array[] = [];
+  for (const { postings, worth, kind, sentences } of matches) {
+    if (postings.length === 0) continue;
+    for (const number of sentences) bySentence[number] ??= new Float64Array(cards.length);
+    const sums = [scores, ...[...sentences].map((number) => bySentence[number] as Float64Array)];
+    for (let n = 0; n < postings.length; n += 2) {
+      const at = postings[n] as number;
+      const counts = postings[n + 1] as number;
+      const score = worth * fitOf(view, cards[at] as Card, counts);
+      for (const sum of sums) sum[at] = (sum[at] as number) + score;
+      if (kind === 'word' && countIn(counts, 0) > 0) nameWords[at] = (nameWords[at] as number) + 1;
+    }
+  }
+
+  // A request often has a sentence for each thing that it wants, so the best fit for a short one must not drown.
+  const sentences = bySentence.filter(Boolean).map((sums) => ({ sums, best: highest(sums) }));
+  const best = Math.max(...sentences.map(({ best }) => best));
+  const lifts = sentences.map(({ sums, best: own }) => ({ sums, lift: Math.sqrt(best / own) }));
+  for (let at = 0; at < cards.length; at++) {
+    if (scores[at] === 0) continue;
+    const { lengths, required } = cards[at] as Card;
+    let sentence = 0;
+    for (const { sums, lift } of lifts) sentence = Math.max(sentence, (sums[at] as number) * lift);
+    const named = 1 + (WHOLE_NAME_BONUS * (nameWords[at] as number)) / (lengths[0] || 1);
+    const demands = 1 + REQUIRED_PARAM_COST * Math.min(required, 10);
+    scores[at] = (((scores[at] as number) + SENTENCE_BONUS * sentence) * named) / demands;
+  }
+  return scores;
+}
+
+/** The nearest in meaning gains as much as the best match of words has. */
+function fuse(scores: Float64Array, similarities: Float64Array): void {
+  const scale = (highest(scores) || 1) / (highest(similarities) - LEAST_SIMILARITY);
+  for (const [at, similarity] of similarities.entries()) {
+    if (similarity > LEAST_SIMILARITY) scores[at] = (scores[at] as number) + (similarity - LEAST_SIMILARITY) * scale;
+  }
+}
+
+/** The abilities of which one `avoid_when` phrase holds more of the query than all their own text does. */
+function avoidance(view: View, matches: Match[]): Ranking['avoided'] {
+  const stated = matches.filter(({ kind }) => kind !== 'guess');
+  const against = new Map<number, number[]>();
+  for (const { term, worth } of stated) {
+    const postings = view.postings(avoidTermOf(term));
+    for (let n = 0; n < postings.length; n += 2) {
+      const [at, phrase] = [postings[n] as number, postings[n + 1] as number];
+      const phrases = against.get(at) ?? [];
+      phrases[phrase] = (phrases[phrase] ?? 0) + worth;
+      against.set(at, phrases);
+    }
+  }
+  const avoided: Ranking['avoided'] = new Map();
+  if (against.size === 0) return avoided;
+  const own = new Float64Array(view.cards.length);
+  for (const { postings, worth } of stated) {
+    for (let n = 0; n < postings.length; n += 2) {
+      const at = postings[n] as number;
+      own[at] = (own[at] as number) + worth;
+    }
+  }
+  for (const [at, phrases] of against) {
+    const most = phrases.reduce((a, b) => Math.max(a, b));
+    const factor = Math.max(((own[at] as number) / most) ** 2, LOWEST_AVOID_FACTOR);
+    if (factor < 1) avoided.set(at, { phrase: phrases.indexOf(most), factor });
+  }
+  return avoided;
+}
+
+function highest(values: Float64Array): number {
+  let most = 0;
+  for (let at = 0; at < values.length; at++) most = Math.max(most, values[at] as number);
+  return most;
+}
+
+/** The positions of the `count` best that match at all. Equals stay in the order of ids. */
+export function bestOf(scores: Float64Array, count: number): number[] {
+  let best: number[] = [];
+  let bar = 0;
+  const trim = (): number[] => best.sort((a, b) => (scores[b] as number) - (scores[a] as number)).slice(0, count);
+  for (let at = 0; at < scores.length; at++) {
+    if ((scores[at] as number) <= bar || best.push(at) < 2 * count) continue;
+    best = trim();
+    bar = scores[best.at(-1) as number] as number;
+  }
+  return trim();
+}

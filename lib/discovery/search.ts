@@ -1,0 +1,51 @@
+import type { Embed } from '../aws/embeddings.ts';
+import type { Entry } from '../contract/entry.ts';
+import type { AbilityPage, AbilitySearch } from '../contract/search.ts';
+import type { Catalog } from '../registry/catalog.ts';
+import type { Log } from '../telemetry/log.ts';
+import { explain, rounded } from './explain.ts';
+import { openIndex } from './index/load.ts';
+import { describeAll, type Standing } from './list.ts';
+import { bestOf, rank } from './rank.ts';
+import { openQueryVectors, similaritiesOf } from './vectors.ts';
+
+export type Search = (
+  standing: Standing,
+  query: AbilitySearch & { q: string },
+) => Promise<Omit<AbilityPage, 'languages'>>;
+
+const LOGGED = 5;
+
+export function openSearch(catalog: Catalog, log: Log, embed?: Embed): Search {
+  const vectorOf = embed && openQueryVectors(embed, log);
+  let index: { serial: number; viewFor: ReturnType<typeof openIndex> } | undefined;
+
+  return async (standing, { q, scene, limit, cursor, explain: explains }) => {
+    const head = await catalog.head();
+    if (index?.serial !== head.serial) index = { serial: head.serial, viewFor: openIndex(catalog, head, log) };
+    const [view, vector] = await Promise.all([index.viewFor(standing, scene), vectorOf?.(q)]);
+    const similarities = vector && similaritiesOf(view.cards, vector);
+    const ranking = rank(view, q, similarities);
+
+    // A search's cursor is the number of results before its page.
+    const skipped = Math.max(Number.parseInt(cursor ?? '', 10) || 0, 0);
+    const best = bestOf(ranking.scores, Math.max(skipped + limit + 1, LOGGED));
+    const positions = best.slice(skipped, skipped + limit);
+    const entries = positions.map((at) => view.entries[at] as Entry);
+    const abilities: AbilityPage['abilities'] = await describeAll(catalog, standing, entries);
+    if (explains) {
+      const documents = await catalog.loadAbilities(entries);
+      for (const [n, ability] of abilities.entries()) {
+        const at = positions[n] as number;
+        ability.explanation = explain(view, ranking, at, documents[n]?.avoid_when, similarities?.[at]);
+      }
+    }
+
+    const top = best
+      .slice(0, LOGGED)
+      .map((at) => ({ ability_id: view.cards[at]?.id, score: rounded(ranking.scores[at] as number) }));
+    log.line('search', { agent: standing.name, q, scene, top, embedded: vectorOf && vector !== undefined });
+    const shown = skipped + abilities.length;
+    return { abilities, next_cursor: shown < best.length ? String(shown) : undefined };
+  };
+}

@@ -1,0 +1,40 @@
+import { franc, francAll } from 'franc-min';
+
+// Telling all languages of the Latin script apart takes more text than a description has.
+const LATIN = ['eng', 'spa', 'por', 'fra', 'deu', 'ita', 'nld', 'pol', 'tur', 'vie', 'ind', 'swe', 'ron', 'ces', 'hun'];
+const SAMPLE = 400;
+const NOT_LATIN = /[^\P{L}\p{sc=Latin}]\p{M}*/gu;
+const names = new Intl.DisplayNames('en', { type: 'language' });
+
+/** The ISO 639-3 codes of what an ability's texts are written in: one for the Latin script, one for any other. */
+export function languagesOf(texts: string[]): string[] {
+  let [latin, other] = ['', ''];
+  for (const text of texts.map((whole) => whole.slice(0, SAMPLE))) {
+    // Names such as "Twitter" inside Chinese text do not make it English.
+    if ((text.match(NOT_LATIN)?.length ?? 0) * 4 > text.length) other += ` ${text.replace(/\p{sc=Latin}/gu, '')}`;
+    else latin += ` ${text}`;
+  }
+  const codes = [
+    latin && latinLanguageOf(latin.slice(0, SAMPLE)),
+    other && franc(other.slice(0, SAMPLE), { minLength: 1 }),
+  ];
+  return codes.filter((code) => code && code !== 'und');
+}
+
+function latinLanguageOf(text: string): string {
+  if (/^[ -~]{0,25}$/.test(text)) return 'eng';
+  const ranked = francAll(text, { only: LATIN, minLength: 1 });
+  // Short technical English often scores a little higher as something else.
+  return ranked.some(([code, score]) => code === 'eng' && score >= 0.7) ? 'eng' : (ranked[0]?.[0] ?? 'und');
+}
+
+/** English names, the most used first. A language of the Latin script needs more than a few stray guesses. */
+export function mainLanguages(counts: [code: string, abilities: number][]): string[] {
+  const totals = new Map<string, number>();
+  for (const [code, count] of counts) totals.set(code, (totals.get(code) ?? 0) + count);
+  const latin = LATIN.reduce((sum, code) => sum + (totals.get(code) ?? 0), 0);
+  return [...totals]
+    .filter(([code, count]) => !LATIN.includes(code) || count >= latin * 0.15)
+    .sort((a, b) => b[1] - a[1])
+    .map(([code]) => names.of(code) ?? code);
+}
