@@ -8,7 +8,9 @@ export const AGENT = 'shop-assistant';
 
 /** What to try next. Each indented line works as pasted, in a shell in this folder. */
 export function tour(url: string, key: string): string[] {
-  const cli = `node ${relative('.', fileURLToPath(new URL('../../dist/agent-reach.js', import.meta.url)))}`;
+  const bin = fileURLToPath(new URL('../../dist/agent-reach.js', import.meta.url));
+  const cli = `node ${relative('.', bin)}`;
+  const bridge = { command: process.execPath, args: [bin, 'mcp'], env: { REACH_URL: url, REACH_KEY: key } };
   const call = `REACH_KEY=${key} ${cli} call`;
   // New at each start, so that these calls are no repeats of those from the last one.
   const claim = `claim-${randomInt(100_000, 1_000_000)}`;
@@ -40,5 +42,8 @@ export function tour(url: string, key: string): string[] {
     `  ${call} order.fulfil --param order_id=SO-2025-0007 --wait`,
     'Another tells a customer that their order has shipped:',
     `  ${call} order_status_sync --param order_id=SO-2025-0002 --wait`,
+    '',
+    `MCP is at ${url}/mcp, with the agent key as its bearer token. For a desktop client, paste this configuration:`,
+    JSON.stringify({ mcpServers: { 'agent-reach': bridge } }),
   ];
 }

@@ -5,6 +5,7 @@ import { tally } from './report.ts';
 import { calls } from './sections/calls.ts';
 import { catalog } from './sections/catalog.ts';
 import { cli } from './sections/cli.ts';
+import { mcp } from './sections/mcp.ts';
 import { backlog, delivery } from './sections/queue.ts';
 import { requests } from './sections/requests.ts';
 import { sizes } from './sections/sizes.ts';
@@ -14,7 +15,7 @@ import { type System, startSystem } from './system.ts';
 
 export type Section = (bench: { system: System; quick: boolean; profile: boolean }) => Promise<void>;
 
-const SECTIONS = { calls, requests, catalog, sizes, cli, delivery, backlog, sweep, workflows } satisfies Record<
+const SECTIONS = { calls, mcp, requests, catalog, sizes, cli, delivery, backlog, sweep, workflows } satisfies Record<
   string,
   Section
 >;

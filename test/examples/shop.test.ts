@@ -1,6 +1,8 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { problemsOf, readCatalog, warningsOf } from '../../lib/catalog/read.ts';
 import { listen } from '../../lib/local/listen.ts';
@@ -46,6 +48,13 @@ test('it shows a real call, every line that it prints does what it says, and Ctr
   expect(out).toMatch(/^escalated: .*The carrier has the parcel already/);
   const [escalated] = /act_\w+/.exec(out);
   await expect.poll(() => shop.printed.out).toMatch(new RegExp(`\\[helpdesk\\] TK-\\d+ about ${escalated}`));
+
+  const mcp = new Client({ name: 'desktop', version: '1' });
+  await mcp.connect(
+    new StdioClientTransport(JSON.parse(/^\{"mcpServers.*/m.exec(shop.printed.out)[0]).mcpServers['agent-reach']),
+  );
+  expect((await mcp.callTool({ name: 'order_get', arguments: { order_id: 'SO-2025-0001' } })).isError).toBe(false);
+  await mcp.close();
 
   expect(await shop.signal('SIGINT')).toBe(0);
   expect(shop.printed.err).toBe('');
