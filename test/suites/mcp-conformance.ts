@@ -51,6 +51,7 @@ const NOT_OFFERED: Record<string, string> = {
   'sep-2549-resources-list-caching-hints': 'resources',
   'sep-2549-resources-templates-list-caching-hints': 'resources',
   'sep-2663-tasks-get-status-failed': 'a task that ends in a protocol error',
+  'tasks-result-type-complete-on-non-task-responses': 'a task that asks for input',
   'tasks-headers-tolerate-mcp-method-on-tools-call': 'a result that is bare text',
 };
 

@@ -17,7 +17,12 @@ const action_id = z.string().describe('From an earlier reply.');
 export const ARGUMENTS = {
   reach_search: z.strictObject({
     query: searchText.optional().describe('What you want to do, in a few words. Leave it out to list.'),
-    ability_id: z.string().optional().describe('In place of query: show this one ability with its whole schema.'),
+    ability_id: z
+      .string()
+      .min(1)
+      .max(200)
+      .optional()
+      .describe('In place of query: show this one ability with its whole schema.'),
     scene: z.string().optional(),
     limit: z.int().min(1).default(5),
     cursor: z.string().optional().describe('next_cursor of the same search.'),

@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import { inputSchemaOf } from '../../catalog/params/schema.ts';
 import { sketchOf, TOOL_ROOM } from '../../catalog/tools/sketch.ts';
 import type { JsonObject } from '../../contract/json.ts';
 import type { Refusal } from '../../contract/refusal.ts';
@@ -28,8 +29,10 @@ export async function search(
   if (ability_id !== undefined) {
     const { abilities } = await runtime.discovery.find(identity, { q: ability_id, limit: MOST.abilities });
     const found = abilities.find((ability) => ability.ability_id === ability_id);
-    if (found) return { abilities: [brief(found, MOST.wholeSchemaBytes)] };
-    return unknownAbility(runtime.catalog, identity.principal, ability_id);
+    const published = found && (await runtime.catalog.find(ability_id));
+    if (!published) return unknownAbility(runtime.catalog, identity.principal, ability_id);
+    const input_schema = inputSchemaOf(published.ability, { whole: true });
+    return { abilities: [brief({ ...found, input_schema }, MOST.wholeSchemaBytes)] };
   }
   const wanted = { q: query, scene, limit: Math.min(limit, MOST.abilities), cursor };
   const page = await findFitting(runtime, identity, wanted, MOST.pageBytes, (each) => brief(each, MOST.schemaBytes));

@@ -6,8 +6,8 @@ import { enforcedSchemaOf } from './shorthand.ts';
 import { summaryOf } from './summary.ts';
 
 /** The JSON Schema that a model is shown: always of an object, without the `from` params, and summarised if large. */
-export function inputSchemaOf(ability: AnyAbility): JsonObject {
-  const given = ability.input_schema ? summaryOf(ability.input_schema) : enforcedSchemaOf(ability);
+export function inputSchemaOf(ability: AnyAbility, { whole = false } = {}): JsonObject {
+  const given = ability.input_schema && !whole ? summaryOf(ability.input_schema) : enforcedSchemaOf(ability);
   const schema: JsonObject = { ...given, type: 'object' };
   const hidden = new Set(fromParams(ability).map(([name]) => name));
   if (hidden.size === 0) return schema;
