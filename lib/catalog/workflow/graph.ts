@@ -15,12 +15,18 @@ const SHAPES = {
   undo: ['(', ')'],
 } as const;
 
-// Whatever Mermaid would read as its own syntax, or as HTML, Markdown, mathematics, an icon or a directive.
-const SPECIAL = /["#$%&*<>\\`~{}|ﬂ¶\p{Cc}\p{Bidi_Control}]|:(?! )|\](?=[([])|(?<![\p{L}\d])_|_(?![\p{L}\d])/gu;
+// Whatever Mermaid would read as its own syntax, or as HTML, Markdown or a directive.
+const SPECIAL =
+  /["#%&*<>\\`~ﬂ¶\p{Cc}\p{Bidi_Control}]|\$(?!\{)|:(?! )|(?<=direction) |\](?=[([])|(?<![\p{L}\d])_|_(?![\p{L}\d])/gu;
+
+// Mermaid finds $$mathematics$$ and fa:fa-icons even in escaped text, so a zero-width space breaks them up.
+const UNESCAPABLE = /\$(?=\$)|:(?=fa-)/g;
 
 function quoted(lines: (string | undefined)[]): string {
   const plain = (line: string): string =>
-    clip(line.replace(/\s+/g, ' ').trim(), 300).replace(SPECIAL, (sign) => `#${sign.codePointAt(0)};`);
+    clip(line.replace(/\s+/g, ' ').trim(), 300)
+      .replace(UNESCAPABLE, '$&\u200b')
+      .replace(SPECIAL, (sign) => `#${sign.codePointAt(0)};`);
   return `"${lines.flatMap((line) => (line ? plain(line) : [])).join('<br/>')}"`;
 }
 

@@ -46,8 +46,10 @@ test('a graph shows conditions, waits, branches, loops, handlers, ends and undos
 });
 
 test("an author's text stays text", async () => {
-  const reason = '"]) --> x\n<b>`*a*`</b> _b_ a_b #35; %%{init} $$x$$ fa:fa-car [a](b) 已发货';
+  const reason = '"]) --> x\n<b>`*a*`</b> _b_ a_b #35; %%{init} $$x$$ fa:fa-car [a](b) 已发货 direction TB';
   const [, label] = /^ {2}n2\(\["end: failed<br\/>(.*)"\]\)$/m.exec(await draw([{ end: 'failed', reason }]));
-  expect(label.replace(/#\d+;/g, '')).not.toMatch(/["<>`*#%$:]|\b_/);
-  expect(label.replace(/#(\d+);/g, (_, code) => String.fromCodePoint(code))).toBe(reason.replace('\n', ' '));
+  expect(label.replace(/#\d+;/g, '')).not.toMatch(/["<>`*#%$:]|\b_|direction TB/);
+  expect(label.replace(/#(\d+);/g, (_, code) => String.fromCodePoint(code))).toBe(
+    reason.replace('\n', ' ').replaceAll('$$', '$\u200b$').replace(':', ':\u200b'),
+  );
 });
