@@ -1,5 +1,6 @@
 import { formatProblem, type Problem } from '../../catalog/problem.ts';
 import { problemsOf, readCatalog, warningsOf } from '../../catalog/read.ts';
+import { overlapWarnings } from '../overlaps.ts';
 import { count, type Result } from '../terminal.ts';
 
 export async function validate(path: string, { vars }: { vars?: string }): Promise<Result> {
@@ -8,7 +9,7 @@ export async function validate(path: string, { vars }: { vars?: string }): Promi
   if (problems.length > 0) return invalid(problems);
   const abilities = reading.sources.filter(({ outline }) => outline.kind === 'ability').length;
   const systems = reading.sources.length - abilities;
-  const warnings = warningsOf(reading).map(formatProblem);
+  const warnings = [...warningsOf(reading).map(formatProblem), ...overlapWarnings(reading.sources)];
   return {
     data: { valid: true, abilities, systems, problems, warnings },
     lines: [`Valid: ${count(abilities, 'ability', 'abilities')} and ${count(systems, 'system')}.`],

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { does, examples, repeated, WAIT } from './declare.ts';
+import { declareSearch } from './search.ts';
 
 export function declareCalls(program: Command): void {
   program.commandsGroup('Daily work:');
@@ -11,6 +12,7 @@ export function declareCalls(program: Command): void {
     ['abilities', 'abilities --scene support --json'],
     async () => (await import('../commands/abilities.ts')).abilities,
   );
+  declareSearch(program);
   does(
     program
       .command('call')
