@@ -62,16 +62,20 @@ export function requestOf(
         parameter[key] ? [[key, parameter[key]]] : [],
       );
       const { required: _, ...unflagged } = raw;
-      properties.set(
-        param,
-        schemas.convert({ ...(Array.isArray(raw.required) ? raw : unflagged), ...Object.fromEntries(notes) }, source),
+      const schema = schemas.convert(
+        { ...(Array.isArray(raw.required) ? raw : unflagged), ...Object.fromEntries(notes) },
+        source,
       );
-      if (place === 'path' || parameter.required === true || parameter.required === 'true') required.push(param);
+      const isRequired = place === 'path' || parameter.required === true || parameter.required === 'true';
+      if (isRequired) required.push(param);
       sent[place]?.push([name, placeholderOf(param)]);
 
       const parts = family.kin(raw);
       const mayBe = (kind: string): boolean => parts.some((part) => [part.type].flat().includes(kind));
       const mayBeObject = mayBe('object') || parts.some((part) => part.properties || part.additionalProperties);
+      // An empty list is not sent at all, and the system would miss it.
+      const needsItem = isRequired && !type && mayBe('array') && !schema.minItems;
+      properties.set(param, needsItem ? { ...schema, minItems: 1 } : schema);
       const style = JSON_TYPE.test(type)
         ? { content_type: 'application/json' }
         : styleOf(place, parameter, mayBeObject);
