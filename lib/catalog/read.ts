@@ -32,7 +32,7 @@ const NAMING = /(?<!\w)(ability_id|system)["']?[ \t]*[:：][ \t\u00a0]*["']?([\w
 /** Reads a file, or every catalog file under a folder. */
 export async function readCatalog(
   path: string,
-  options: { varsFile?: string; vars?: JsonObject } = {},
+  options: { varsFile?: string; vars?: JsonObject; onProgress?: (files: number, total: number) => void } = {},
 ): Promise<Reading> {
   const fromFile = options.varsFile === undefined ? { problems: [] } : await readVars(options.varsFile);
   if (fromFile.problems.length > 0) return { sources: [], problems: fromFile.problems, broken: [], drafts: [] };
@@ -44,7 +44,7 @@ export async function readCatalog(
     if (typeof text === 'string') texts.push([file, text]);
     else problems.push(text);
   }
-  return readTexts(path, texts, vars, problems);
+  return readTexts(path, texts, vars, problems, options.onProgress);
 }
 
 export function readCatalogText(text: string, file: string, vars?: JsonObject): Promise<Reading> {
@@ -87,11 +87,13 @@ async function readTexts(
   texts: [file: string, text: string][],
   vars: JsonObject | undefined,
   problems: Problem[],
+  onProgress?: (files: number, total: number) => void,
 ): Promise<Reading> {
   const reading: Reading = { sources: [], problems, broken: [], drafts: [] };
   const defined = new Map<string, Locate>();
   let abilities = 0;
-  for (const [file, text] of texts) {
+  for (const [at, [file, text]] of texts.entries()) {
+    onProgress?.(at, texts.length);
     const { parsed, problems: syntax, unparsed } = parseFile(text, file);
     for (const problem of syntax) problems.push(problem);
     for (const [, key, id] of unparsed.join('\n').matchAll(NAMING)) {

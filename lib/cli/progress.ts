@@ -4,7 +4,7 @@ const EVERY_MS = 1000;
 export function progressOf(describe: (done: number, total: number) => string): (done: number, total: number) => void {
   let last = performance.now();
   return (done, total) => {
-    if (performance.now() - last < EVERY_MS) return;
+    if (done === 0 || done === total || performance.now() - last < EVERY_MS) return;
     last = performance.now();
     process.stderr.write(`${describe(done, total)}\n`);
   };

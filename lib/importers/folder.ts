@@ -8,7 +8,7 @@ import { isObject, type JsonObject, parseJson, stringifyJson } from '../contract
 import { ImportError } from './failure.ts';
 import { keyIn, type Merged, mergeImport } from './merge.ts';
 import { type ImportRecord, readRecord, recordPath, recordText, type Settings } from './record.ts';
-import { writeYaml } from './yaml.ts';
+import { writeYaml } from './write.ts';
 
 /** The folder that a system is imported into, with whatever people have done there since. */
 
@@ -121,7 +121,7 @@ function fileWord(group: string): string {
 /** In a file, even a description takes `${vars.…}` for a var. */
 function withoutVars(document: JsonObject): JsonObject {
   const text = stringifyJson(document);
-  if (!text.includes('vars')) return document;
+  if (!/\$\{(\s|\\[nrt])*vars/.test(text)) return document;
   const escaped = text.replace(/"(?:[^"\\]|\\.)*"(:?)/g, (quoted, isKey) => {
     const value: string = isKey ? '' : JSON.parse(quoted);
     return value.includes('vars') ? JSON.stringify(value.replace(/\$\{\s*vars\b[^{}]*\}/g, '$$$&')) : quoted;

@@ -4,6 +4,7 @@ import { type Client, GatewayError } from '../../client/client.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { clip } from '../../contract/text.ts';
 import { connect } from '../connect.ts';
+import { progressOf } from '../progress.ts';
 import { type PublishOptions, type PublishResult, publishCatalog } from '../publish.ts';
 import { count, type Result } from '../terminal.ts';
 import { invalid } from './validate.ts';
@@ -22,7 +23,8 @@ export function diff(path: string, options: Options): Promise<Result> {
 }
 
 async function readAndPublish(path: string, { vars, ...options }: Options & PublishOptions): Promise<Result> {
-  const reading = await readCatalog(path, { varsFile: vars });
+  const onProgress = progressOf((done, total) => `Checking: ${done} of ${total} files.`);
+  const reading = await readCatalog(path, { varsFile: vars, onProgress });
   // With nothing to go on, --prune would find every published document wanting.
   if (reading.sources.length + reading.broken.length === 0) return invalid(reading.problems, consequenceOf(options));
   try {
@@ -35,7 +37,8 @@ async function readAndPublish(path: string, { vars, ...options }: Options & Publ
 
 /** Publishes what was read, and says what changed or why nothing did. */
 export async function publish(client: Client, reading: Reading, options: PublishOptions = {}): Promise<Result> {
-  const result = await publishCatalog(client, reading, { onMachines: reportMachines, ...options });
+  const onProgress = progressOf((done, total) => `Uploading: ${done} of ${total} documents.`);
+  const result = await publishCatalog(client, reading, { onProgress, onMachines: reportMachines, ...options });
   if (result.problems.length > 0) return invalid(result.problems.sort(byPlace), consequenceOf(options));
   const warnings = [...warningsOf(reading).map(formatProblem), ...result.warnings];
   const changes = describeChanges(result);

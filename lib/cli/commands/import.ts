@@ -76,7 +76,9 @@ async function importInto(given: string, { system, out, dryRun, ...options }: Op
       ...skipped.map(({ source, reason }) => `skipped ${source}: ${reason}`),
       `${dryRun ? 'Would import' : 'Imported'} ${count(abilities, 'operation')} into ${out} and skipped ${skipped.length}: ${counts}.`,
       ...(files.length > 0 && !dryRun
-        ? [`Review the files, then: agent-reach apply ${out}${removed.length > 0 ? ' --prune' : ''}`]
+        ? [
+            `Review the files, then: agent-reach apply ${out}${removed.length > 0 ? ' (it removes only with --prune)' : ''}`,
+          ]
         : []),
       ...(isFirst ? secrets.map((secret) => `Set its credential: agent-reach secrets set ${secret}`) : []),
     ],

@@ -58,9 +58,12 @@ export function openAccess(
   }
 
   const needsOf = ({ own }: Operation): JsonObject[] => listOf(own.security ?? root.security).filter(isObject);
+  // One credential is better than two, and a token is easier to store than a password.
+  const costOf = (need: JsonObject): number =>
+    Object.keys(need).reduce((sum, name) => sum + (auths.get(name)?.type === 'basic' ? 1.5 : 1), 0);
   const usable = (needs: JsonObject[]): string[] =>
     needs
-      .toSorted((a, b) => Object.keys(a).length - Object.keys(b).length)
+      .toSorted((a, b) => costOf(a) - costOf(b))
       .flatMap((need) => Object.keys(need).find((name) => auths.has(name)) ?? []);
   const uses = new Map<string, number>();
   for (const name of operations.flatMap((operation) => usable(needsOf(operation))))

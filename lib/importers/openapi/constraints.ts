@@ -51,6 +51,7 @@ export function openConstraints() {
     if (types) schema.type = types.length > 1 ? types : (types[0] as string);
     for (const keyword in raw) {
       if (!NUMBERS.has(keyword) && !AS_WRITTEN.has(keyword)) continue;
+      if (keyword === 'uniqueItems' && types?.includes('array') === false) continue;
       const written = raw[keyword] as Json;
       const value = NUMBERS.has(keyword) && NUMERAL.test(textOf(written)) ? readNumber(textOf(written)) : written;
       if (value === null || (typeof value === 'boolean' && keyword.startsWith('exclusive'))) continue;

@@ -1,6 +1,6 @@
 import { isObject, type Json, type JsonObject } from '../../contract/json.ts';
+import { readData } from '../data.ts';
 import { ImportError } from '../failure.ts';
-import { readData } from '../yaml.ts';
 
 export const MAX_BYTES = 20 * 1024 * 1024;
 export const TOO_LARGE = 'it is larger than 20 MB, which is the limit';

@@ -12,8 +12,8 @@ import { both, isWrapper, modernised, orNull } from './shapes.ts';
 /** Properties that take another schema, or with `undefined`, that are not asked for. */
 export type Overrides = Map<string, JsonObject | undefined>;
 
-/** A named schema. `uses` names those that it refers to. */
-export type Def = { schema: JsonObject; bytes: number; uses: string[] };
+/** A named schema. `uses` names those that it refers to, and `loose` says that a constraint was dropped. */
+export type Def = { schema: JsonObject; bytes: number; uses: string[]; loose: boolean };
 
 /** Where a schema stands among those that describe one value. */
 type Spot = {
@@ -47,8 +47,10 @@ export function openSchemas(
   function def(name: string): Def {
     const entry = named.get(name) as { raw: JsonObject; extended: boolean; def?: Def };
     if (!entry.def) {
+      const before = loosened;
       const schema = convert(entry.raw, { where: `schema ${name}`, chain: [], extended: entry.extended });
-      entry.def = { schema, bytes: Buffer.byteLength(stringifyJson(schema)), uses: defsUsedBy(schema) };
+      const bytes = Buffer.byteLength(stringifyJson(schema));
+      entry.def = { schema, bytes, uses: defsUsedBy(schema), loose: loosened > before };
     }
     return entry.def;
   }
@@ -99,14 +101,16 @@ export function openSchemas(
       loops && gather(found, ['oneOf', 'anyOf', 'not', 'if', 'then', 'else']).some((part) => spot.chain.includes(part));
     if (open || affected || circular) return convert(found, spot);
 
-    const plain = `${slugOf(nameIn(ref)).slice(0, 150)}`;
+    const plain = slugOf(nameIn(ref)).slice(0, 150);
     const isComponent = ref === `#/components/schemas/${plain}` || ref === `#/definitions/${plain}`;
     let name = `${plain || 'schema'}${extended ? '.base' : ''}`;
     const taken = named.get(name);
     if (!isComponent || (taken && taken.raw !== found)) name += `_${digest(ref.replace(/^[^#]*\//, '')).slice(0, 6)}`;
     while (named.has(name) && named.get(name)?.raw !== found) name += '_';
     if (!named.has(name)) named.set(name, { raw: found, extended });
-    return isFlat(found) && def(name).bytes <= INLINED_BYTES ? def(name).schema : { $ref: `${DEFS}${name}` };
+    const leaf = isFlat(found) ? def(name) : undefined;
+    if (leaf?.loose) loosened++;
+    return leaf && leaf.bytes <= INLINED_BYTES ? leaf.schema : { $ref: `${DEFS}${name}` };
   }
 
   function convert(given: Json | undefined, outer: Spot, open = false): JsonObject {
@@ -232,10 +236,16 @@ export function openSchemas(
     return { anyOf: [...anyOf, { properties: { [property]: { not: { enum: branches.flatMap(valuesOf) } } } }] };
   }
 
+  // Operations repeat the same parameters, bodies and replies.
+  const converted = new Map<string, JsonObject>();
+
   return {
     def,
     /** A reference at the top is written out when `open`, so that the reader sees the fields in place. */
-    convert: (raw: Json | undefined, where: string, overrides?: Overrides, open = false): JsonObject =>
-      convert(raw, { where, overrides, chain: [] }, open),
+    convert(raw: Json | undefined, where: string, overrides?: Overrides, open = false): JsonObject {
+      const key = stringifyJson([raw, open, [...(overrides ?? [])]]);
+      if (!converted.has(key)) converted.set(key, convert(raw, { where, overrides, chain: [] }, open));
+      return converted.get(key) as JsonObject;
+    },
   };
 }

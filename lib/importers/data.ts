@@ -1,8 +1,8 @@
-import { CORE_SCHEMA, DUMP_SCHEMA, dump, intCoreTag, loadAll, mergeTag, YAMLException } from 'js-yaml';
+import { CORE_SCHEMA, intCoreTag, loadAll, mergeTag, YAMLException } from 'js-yaml';
 import { type Json, parseJson, readNumber } from '../contract/json.ts';
 import { ImportError } from './failure.ts';
 
-/** Megabytes of YAML, in and out. The catalog's own reader keeps places and comments, at four times the cost. */
+/** Reads megabytes of JSON or YAML. The catalog's own reader keeps places and comments, at four times the cost. */
 
 const MAX_DEPTH = 200;
 const ALIASED_VALUES = 2_000_000;
@@ -12,17 +12,7 @@ const READING = CORE_SCHEMA.withTags(mergeTag, {
   resolve: (source, ...rest) => (/^-?\d{16,}$/.test(source) ? readNumber(source) : intCoreTag.resolve(source, ...rest)),
 } as typeof intCoreTag);
 
-const WRITING = DUMP_SCHEMA.withTags({
-  ...intCoreTag,
-  checkPattern: (source) => /^[-+]?\d[\da-fA-Fox_:]*$/.test(source),
-  identify: (value) => typeof value === 'bigint' || intCoreTag.identify(value),
-});
-
-export function writeYaml(value: Json): string {
-  return dump(value, { schema: WRITING, noRefs: true, lineWidth: -1 });
-}
-
-/** Reads JSON or YAML. Of a key that is given twice, the last counts. */
+/** Of a key that is given twice, the last counts. */
 export function readData(given: string): Json {
   const text = given.replace(/^\uFEFF/, '');
   const { value, aliased } = readJson(text) ?? readYaml(text);

@@ -1,0 +1,41 @@
+import { isObject, type Json, type JsonObject, stringifyJson } from '../contract/json.ts';
+
+/** Writes YAML with one value to a line. A library's writer takes longer over this than the whole import does. */
+
+const PLAIN = /^(?!(?:true|false|null|yes|no|on|off|y|n)$)[\p{L}_$/]/iu;
+const AMBIGUOUS = /: | #|[:\s]$/;
+const UNPRINTABLE = /[\p{Cc}\p{Cs}\p{Bidi_Control}\u00a0\u2028\u2029\ufeff\ufffe\uffff]/gu;
+const MAX_IMPLICIT_KEY = 1000;
+
+export function writeYaml(document: JsonObject): string {
+  return `${blockOf(document, '\n')}\n`;
+}
+
+function textOf(text: string): string {
+  if (text.search(UNPRINTABLE) < 0) {
+    return PLAIN.test(text) && !AMBIGUOUS.test(text) ? text : `'${text.replaceAll("'", "''")}'`;
+  }
+  return JSON.stringify(text).replace(UNPRINTABLE, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+/** Nothing for a value that needs lines of its own. */
+function inlineOf(value: Json): string | undefined {
+  if (typeof value === 'string') return textOf(value);
+  if (isObject(value)) return Object.keys(value).length === 0 ? '{}' : undefined;
+  if (!Array.isArray(value)) return stringifyJson(value);
+  const isShort = value.length <= 6 && value.every((item) => typeof item === 'string' && /^[\w.-]{1,20}$/.test(item));
+  return isShort ? `[${value.map(inlineOf).join(', ')}]` : undefined;
+}
+
+/** `start` is a line break and the block's indentation. */
+function blockOf(value: Json, start: string): string {
+  const inner = `${start}  `;
+  if (Array.isArray(value)) return value.map((item) => `- ${inlineOf(item) ?? blockOf(item, inner)}`).join(start);
+  const lines: string[] = [];
+  for (const [key, child] of Object.entries(value as JsonObject)) {
+    const [name, inline] = [textOf(key), inlineOf(child)];
+    const label = name.length > MAX_IMPLICIT_KEY ? `? ${name}${start}:` : `${name}:`;
+    lines.push(inline === undefined ? `${label}${inner}${blockOf(child, inner)}` : `${label} ${inline}`);
+  }
+  return lines.join(start);
+}
