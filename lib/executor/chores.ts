@@ -15,7 +15,7 @@ type Doer = (runtime: Runtime, run: Run, chore: Chore) => Promise<void>;
 const CHORES: Record<Chore['kind'], Doer> = {
   refund,
   retain,
-  wake_waiter: wakeWaiter,
+  wake_waiters: wakeWaiters,
   wake_parent: wakeParent,
   notify,
   callback,
@@ -25,7 +25,7 @@ const CHORES: Record<Chore['kind'], Doer> = {
 export async function doChores(runtime: Runtime, run: Run, waits: boolean): Promise<void> {
   for (const chore of run.action.chores ?? []) {
     const slow =
-      chore.kind === 'callback' || chore.kind === 'wake_waiter' || (chore.kind === 'retain' && run.action.flow);
+      chore.kind === 'callback' || chore.kind === 'wake_waiters' || (chore.kind === 'retain' && run.action.flow);
     if (chore.at > Date.now() + SHORT_WAIT_MS || (waits && slow)) continue;
     try {
       await CHORES[chore.kind](runtime, run, chore);
@@ -71,11 +71,11 @@ async function retain(runtime: Runtime, run: Run, chore: Chore): Promise<void> {
   await tick(runtime, run, chore);
 }
 
-async function wakeWaiter(runtime: Runtime, run: Run, chore: Chore): Promise<void> {
-  const { waiter } = run.action;
+async function wakeWaiters(runtime: Runtime, run: Run, chore: Chore): Promise<void> {
+  const woken = run.action.waiters?.at(-1)?.token;
   await runtime.workflows.wake(run.action);
   await tick(runtime, run, chore, (action) =>
-    action.waiter?.token === waiter?.token ? { ...action, waiter: undefined } : action,
+    action.waiters?.at(-1)?.token === woken ? { ...action, waiters: undefined } : action,
   );
 }
 

@@ -64,8 +64,11 @@ export type Action = {
   undo_params?: JsonObject;
 
   flow?: Flow;
-  /** The task token of the state machine that waits for this action. `direct` lets a success answer it outright. */
-  waiter?: { token: string; direct?: true };
+  /**
+   * The tokens of the latest tasks that wait for this action. A task that was cut off may still add its dead one, and
+   * must not displace the live one. `direct` lets a success answer the task outright.
+   */
+  waiters?: { token: string; direct?: true }[];
   /** Part of a workflow that has not ended, which would run it again if it expired. */
   held?: true;
   kept_from?: number;
@@ -139,7 +142,7 @@ export type Next = {
 
 /** Work that a change of status leaves behind. The action stays due until all of it is done. */
 export type Chore = {
-  kind: 'refund' | 'retain' | 'wake_parent' | 'wake_waiter' | 'notify' | 'callback';
+  kind: 'refund' | 'retain' | 'wake_parent' | 'wake_waiters' | 'notify' | 'callback';
   id: string;
   at: number;
   tries?: number;

@@ -65,7 +65,7 @@ export function enter(action: Action, status: Status, result: Result, next?: Nex
   entered.finished_at = finished ? Date.now() : undefined;
   if (finished && action.charges && WITHOUT_EFFECT.includes(status)) entered = owe(entered, 'refund');
   if (turned && (action.flow || 'parts' in action.input)) entered = owe(entered, 'retain');
-  if (action.waiter && !isBusy(entered)) entered = owe(entered, 'wake_waiter');
+  if (action.waiters && !isBusy(entered)) entered = owe(entered, 'wake_waiters');
   if (news && action.origin?.kind === 'fallback') entered = owe(entered, 'wake_parent');
   if (news && action.callback) entered = owe(entered, 'callback');
   return entered;

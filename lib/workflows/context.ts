@@ -80,7 +80,7 @@ export async function awaitAction(
 ): Promise<Action | undefined> {
   const waiter = { token: task.token, direct };
   const { action, won } = await commit(runtime, child, (current) =>
-    isBusy(current) ? { ...current, waiter } : undefined,
+    isBusy(current) ? { ...current, waiters: [...(current.waiters ?? []).slice(-3), waiter] } : undefined,
   );
   return won ? undefined : action;
 }

@@ -158,8 +158,10 @@ const end: StepTask = async (context, node) => {
     const summary = `${context.run.action.ability_id} ended as failed${reason ? `: ${reason}` : ` at step ${node.id}.`}`;
     return haltFor(context, { summary, code: 'workflow_ended' });
   }
+  const { action: asRead } = context.run;
+  const result = pending(asRead, `${asRead.ability_id} is ending, once its running steps have.`);
   await changeFlow(context, (action, flow) =>
-    flow.ended ? undefined : { ...action, flow: { ...flow, ended: { reason } } },
+    flow.ended || flow.halt ? undefined : { ...action, result, flow: { ...flow, ended: { reason } } },
   );
   return 'ended';
 };

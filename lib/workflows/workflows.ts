@@ -12,11 +12,11 @@ export function openWorkflows(runtime: () => Runtime, machines: Machines): Workf
     retain: (run) => retain(runtime(), run),
     progressOf: (action) => progressOf(runtime(), action),
 
-    async wake({ waiter, status }) {
-      if (!waiter) return;
-      // Any other end takes a decision, which the task makes when it runs again.
-      if (waiter.direct && status === 'succeeded') await machines.succeed(waiter.token, {});
-      else await machines.fail(waiter.token, SIGNALS.again);
+    async wake({ waiters = [], status }) {
+      for (const { token, direct } of waiters) {
+        // Any other end takes a decision, which the task makes when it runs again.
+        await (direct && status === 'succeeded' ? machines.succeed(token, {}) : machines.fail(token, SIGNALS.again));
+      }
     },
   };
 }

@@ -1,16 +1,14 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { request } from 'undici';
 import { expect, onTestFinished, test } from 'vitest';
+import { startDev } from '../support/dev.ts';
 import { startSystem } from '../support/system.ts';
 import { respond, tally, times } from './support.ts';
 
-const PROGRAM = join(import.meta.dirname, '../../dist/agent-reach.js');
 const CLIENTS = 12;
 const MOST_JOBS = 3000;
 /** `dev` is killed as the system takes each of these writes, so that one at least is in flight. */
@@ -27,27 +25,6 @@ function catalogFor(base_url: string) {
     action_template: { system: 'orders', method: 'POST', path: '/refunds', body: '${params}' },
   });
   return [{ system: 'orders', base_url, private_network: true }, ability('sync'), ability('async')];
-}
-
-async function startDev(folder: string) {
-  const started = Date.now();
-  const args = [PROGRAM, 'dev', '--port', '0', '--data', 'data', '--catalog', 'catalog.json'];
-  const child = spawn(process.execPath, args, { cwd: folder, stdio: ['ignore', 'pipe', 'pipe'] });
-  let stderr = '';
-  child.stderr.on('data', (text) => (stderr += text));
-  // The tables' process shares stderr, so this also waits for that one to end.
-  const closed = once(child, 'close');
-  onTestFinished(async () => {
-    child.kill('SIGKILL');
-    await closed;
-  });
-  for await (const line of createInterface(child.stdout)) {
-    if (!line.includes('is running at')) continue;
-    child.stdout.resume();
-    return { ...JSON.parse(readFileSync(join(folder, 'data/dev.json'), 'utf8')), child, started };
-  }
-  await closed;
-  throw new Error(`dev did not start: ${stderr}`);
 }
 
 test('killed three times under load, dev loses nothing, doubles nothing and says nothing false', {

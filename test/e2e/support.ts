@@ -34,12 +34,14 @@ export function useGateway(options?: GatewayOptions) {
         description: `Does ${short}.`,
         effect: 'write',
         ...(rest.input ? {} : { input_schema: { type: 'object' } }),
-        action_template: {
-          system: name,
-          path: `/${short}`,
-          ...(rest.effect === 'read' ? { method: 'GET' } : { method: 'POST', body: '${params}' }),
-          ...action_template,
-        },
+        action_template: rest.steps
+          ? undefined
+          : {
+              system: name,
+              path: `/${short}`,
+              ...(rest.effect === 'read' ? { method: 'GET' } : { method: 'POST', body: '${params}' }),
+              ...action_template,
+            },
         ...rest,
       }));
       const all = [{ system: name, base_url: system.url, private_network: true, ...fields }, ...list];
