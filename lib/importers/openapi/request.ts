@@ -1,10 +1,10 @@
 import { reservedHeadersOf } from '../../catalog/rules.ts';
 import type { Json, JsonObject } from '../../contract/json.ts';
-import type { Place } from '../../contract/styles.ts';
+import { mediaType, type Place } from '../../contract/styles.ts';
 import { type Auth, headerName, TRANSPORT_HEADERS } from '../../contract/system.ts';
 import { ImportError } from '../failure.ts';
 import { type Body, JSON_TYPE } from './body.ts';
-import { objectOf, textOf } from './description.ts';
+import { listOf, objectOf, textOf } from './description.ts';
 import type { Family } from './family.ts';
 import type { Operation } from './operations.ts';
 import type { Schemas } from './schemas.ts';
@@ -46,7 +46,10 @@ export function requestOf(
   for (const [location, place] of PLACES) {
     for (const parameter of parameters) {
       const name = textOf(parameter.name);
-      if (parameter.in !== location || !name || isSetElsewhere(place, name, auth)) continue;
+      if (parameter.in !== location || !name) continue;
+      const accept = place === 'headers' && /^accept$/i.test(name) && acceptedBy(parameter);
+      if (accept) sent.headers?.push(['Accept', accept]);
+      if (isSetElsewhere(place, name, auth)) continue;
       if (name.includes('${') || (place !== 'query' && place !== 'path' && !headerName.safeParse(name).success)) {
         if (parameter.required === true) throw new ImportError(`the ${location} name ${name} cannot be sent`);
         warn(`${source}: the ${location} name ${name} cannot be sent, and is left out`);
@@ -111,6 +114,14 @@ export function requestOf(
       ...(Object.keys(styled).length > 0 && { styles: styled }),
     },
   };
+}
+
+/** A server that lists the values of Accept may refuse the connector's own. */
+function acceptedBy({ schema }: JsonObject): string | undefined {
+  const types = listOf(objectOf(schema).enum)
+    .map(textOf)
+    .filter((type) => mediaType.safeParse(type).success && !type.includes('${'));
+  return types.find((type) => JSON_TYPE.test(type)) ?? types[0];
 }
 
 function filledIn(places: Record<string, [string, Json][]>): JsonObject {
