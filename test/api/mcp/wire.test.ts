@@ -152,3 +152,11 @@ test('the gateway loads the SDK only when it needs it', () => {
   expect(code.includes('function plainCall(')).toBe(true);
   expect(code.includes('node_modules/@modelcontextprotocol')).toBe(false);
 });
+
+test('a subscription ends at once, since a function cannot hold a stream', async () => {
+  const { gateway } = world;
+  const _meta = { [META.capabilities]: { extensions: { 'io.modelcontextprotocol/tasks': {} } } };
+  const notifications = { toolsListChanged: true, resourceSubscriptions: ['a://b'], taskIds: ['act_1'] };
+  const { status, text } = await post(gateway, gateway.adminKey, 'subscriptions/listen', { notifications, _meta });
+  expect([status, text]).toEqual([200, expect.stringContaining('"resultType":"complete"')]);
+});
