@@ -8,6 +8,7 @@ import { cli } from './sections/cli.ts';
 import { mcp } from './sections/mcp.ts';
 import { backlog, delivery } from './sections/queue.ts';
 import { requests } from './sections/requests.ts';
+import { search } from './sections/search.ts';
 import { sizes } from './sections/sizes.ts';
 import { sweep } from './sections/sweep.ts';
 import { workflows } from './sections/workflows.ts';
@@ -15,10 +16,19 @@ import { type System, startSystem } from './system.ts';
 
 export type Section = (bench: { system: System; quick: boolean; profile: boolean }) => Promise<void>;
 
-const SECTIONS = { calls, mcp, requests, catalog, sizes, cli, delivery, backlog, sweep, workflows } satisfies Record<
-  string,
-  Section
->;
+const SECTIONS = {
+  calls,
+  mcp,
+  search,
+  requests,
+  catalog,
+  sizes,
+  cli,
+  delivery,
+  backlog,
+  sweep,
+  workflows,
+} satisfies Record<string, Section>;
 const SECTION_LIMIT_MS = 6 * 60_000;
 
 const command = new Command('npm run bench --')

@@ -15,7 +15,7 @@ import type { System } from './system.ts';
 export type Stack = Awaited<ReturnType<typeof startStack>>;
 
 /** The parts of `dev` in this process, with no worker and no sweeper, so that each can be run and watched alone. */
-export async function startStack(system: System) {
+export async function startStack(system: System, abilities: object[] = ABILITIES) {
   const path = join(newFolder(), 'tables');
   const died = (problem: string): never => {
     throw new Error(`The embedded DynamoDB is gone: ${problem}.`);
@@ -32,7 +32,7 @@ export async function startStack(system: System) {
     return host.url;
   }
 
-  const gateway = await furnish(await startInstance({}), adminKey, system, ABILITIES);
+  const gateway = await furnish(await startInstance({}), adminKey, system, abilities);
   return {
     env,
     gateway,

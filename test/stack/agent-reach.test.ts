@@ -282,3 +282,19 @@ test('every alarm that the code raises, and dead letters, reach the topic', () =
     expect.objectContaining({ Effect: 'Allow', Principal: { Service: 'cloudwatch.amazonaws.com' } }),
   );
 });
+
+test('embeddings let the gateway and the admin function, and no other, invoke one model', () => {
+  expect(JSON.stringify(template.toJSON())).not.toContain('bedrock');
+  const embedding = synth({ embeddings: true });
+  const grants = all('IAM::Policy', embedding).flatMap(([id, { Properties }]) =>
+    Properties.PolicyDocument.Statement.filter(({ Action }) => String(Action).includes('bedrock')).map(
+      ({ Action, Resource }) => [/^Reach([A-Z][a-z]+)/.exec(id)[1], Action, Resource['Fn::Join'][1].at(-1)],
+    ),
+  );
+  const model = ['bedrock:InvokeModel', '::foundation-model/amazon.titan-embed-text-v2:0'];
+  expect(grants.sort()).toEqual([
+    ['Admin', ...model],
+    ['Gateway', ...model],
+  ]);
+  for (const name of ['Admin', 'Gateway']) expect(environmentOf(name, embedding)[ENV.embeddings]).toBe('true');
+});
