@@ -27,21 +27,17 @@ cases([
   [ability({ inputs: ability().input, input: undefined }), 'did you mean input?'],
   [ability({ input: { id: { type: 'string', maxLength: 5 } } }), 'did you mean max_length?'],
   [system({ auth: { type: 'basic', secret: 's', usernme: 'u' } }), 'did you mean username?'],
-  [system({ auth: { type: 'berer', secret: 's' } }), 'auth.type must be bearer, api_key or basic'],
+  [system({ auth: { type: 'berer', secret: 's' } }), 'auth.type must be bearer, api_key, basic or oauth2'],
   [system({ circuit_breaker: { failure: 1 } }), 'did you mean failures?'],
   [system({ headers: JSON.parse('{"__proto__": "x"}') }), 'headers.__proto__ cannot be a key here'],
 ])('a wrong shape: %s', (message, document) => refuses(dropUndefined(document), message));
 
 cases([
-  ...['paginate', 'redact', 'visible_to', 'output_schema', 'feedback_style'].map((key) => [
-    ability({ [key]: {} }),
-    key,
-  ]),
+  ...['redact', 'visible_to'].map((key) => [ability({ [key]: {} }), key]),
   [ability({ input: { id: { type: 'string', sensitive: true } } }), 'input.id.sensitive'],
   [{ system: 'db', protocol: 'postgres' }, 'protocol postgres'],
   [system({ auth: { type: 'login', token_url: 'x' } }), 'auth.type login'],
   [write({}, { encoding: 'xml' }), 'action_template.encoding xml'],
-  [ability({ summary: '${context.order}' }), 'context, which'],
   [ability({ deny: [{ when: 'caller.claims.level < 2' }] }), 'caller.claims, which'],
 ])('%s is not supported yet', (message, document) => refuses(document, `${message} is not supported yet`));
 
