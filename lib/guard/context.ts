@@ -1,7 +1,10 @@
+import { evaluatedTexts } from '../catalog/sites.ts';
 import { type JsonObject, stringifyJson } from '../contract/json.ts';
 import { LIMITS } from '../contract/limits.ts';
 import type { Caller } from '../contract/principal.ts';
 import { Refusal } from '../contract/refusal.ts';
+import type { System } from '../contract/system.ts';
+import type { AnyAbility } from '../contract/workflow.ts';
 import type { Shelf } from '../ledger/contexts.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Catalog, Published } from '../registry/catalog.ts';
@@ -9,28 +12,20 @@ import type { Catalog, Published } from '../registry/catalog.ts';
 /** The context keys that a document names, and the abilities that it may call. `*` stands for any key. */
 type Uses = { keys: string[]; abilities: string[] };
 
-// These also match prose. That costs a read, and never misses a use.
-const CONTEXT = /\bcontext(?:\s*\.\s*(\w+)|\s*[[})]|\\?"\s*[,}])|\bin\s+context\b/g;
+// Text around a placeholder may match too. That costs a read, and never misses a use.
+const CONTEXT = /(?<![\w.])context\b(?:\s*\.\s*(\w+)\b(?!\s*\())?/g;
 const CALLED = /"(?:ability_id|fallback)":"([\w.-]+)"/g;
 
 const uses = new WeakMap<object, Uses>();
 
-function usesOf(document: object): Uses {
+function usesOf(document: AnyAbility | System): Uses {
   let found = uses.get(document);
   if (!found) {
-    const prose = {
-      description: undefined,
-      name: undefined,
-      trigger: undefined,
-      avoid_when: undefined,
-      output_schema: undefined,
-    };
-    const text = stringifyJson({ ...document, ...prose, ability_id: undefined });
-    const keys = [...text.matchAll(CONTEXT)].map(([, key]) => key ?? '*');
-    found = {
-      keys: [...new Set(keys)],
-      abilities: [...new Set([...text.matchAll(CALLED)].map(([, id]) => id as string))],
-    };
+    const keys = evaluatedTexts('ability_id' in document ? 'ability' : 'system', document)
+      .filter(({ text, site }) => site.form !== 'template' || text.includes('${'))
+      .flatMap(({ text }) => Array.from(text.matchAll(CONTEXT), ([, key]) => key ?? '*'));
+    const abilities = Array.from(stringifyJson(document).matchAll(CALLED), ([, id]) => id as string);
+    found = { keys: [...new Set(keys)], abilities: [...new Set(abilities)] };
     uses.set(document, found);
   }
   return found;
