@@ -92,3 +92,20 @@ test("a person's retry is refused however long ago the agent's own repeat succee
   expect((await decide(failed.action_id, 'retry')).body).toMatchObject({ error: { code: 'duplicate' } });
   expect(sent('refund')).toHaveLength(2);
 });
+
+test('a write in doubt stays unknown when its caller is revoked before it can be sent again', async () => {
+  const { gateway } = world;
+  const revoking = async (_request, response) => {
+    await gateway.client.revokeKey(agent);
+    return respond(response, 503);
+  };
+  const refund = { delivery: 'async', retry_policy: { max_attempts: 2, backoff_interval_ms: 0 } };
+  const { agent, call, sent } = await world.scene({ refund }, revoking, { idempotency_header: 'Idempotency-Key' });
+  const { action_id } = (await call('refund')).body;
+  const stored = () => ledgerOn(gateway.env).ledger.get(action_id);
+  await expect
+    .poll(stored)
+    .toMatchObject({ trail: expect.arrayContaining([expect.objectContaining({ event: 'stopped' })]) });
+  expect(await stored()).toMatchObject({ status: 'unknown' });
+  expect(sent('refund')).toHaveLength(1);
+});

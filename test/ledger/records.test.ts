@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { clientConfig } from '../../lib/aws/clients.ts';
 import { ENV } from '../../lib/aws/settings.ts';
 import { FORMAT } from '../../lib/aws/table.ts';
-import { enter } from '../../lib/ledger/transitions.ts';
+import { enter, note } from '../../lib/ledger/transitions.ts';
 import { freshLedger, ledgerOn, queued, startMeddler, succeeded } from './support.ts';
 
 const count = (action) => ({ ...action, attempts: action.attempts + 1 });
@@ -113,4 +113,13 @@ test('the ledger refuses a change that would break a promise, whoever asks', asy
   await expect(ledger.change(inDoubt, to('unknown'))).rejects.toThrow('must have a next step');
   await expect(ledger.change(done, to('queued', inDoubt.next))).rejects.toThrow('cannot go from succeeded');
   expect(await ledger.getMany([inDoubt.id, done.id])).toEqual([inDoubt, done]);
+});
+
+test('a trail of any length fits its record, and keeps its start and its end', async () => {
+  const { ledger } = await freshLedger();
+  let action = queued();
+  for (let number = 1; number <= 5000; number++) action = note(action, 'attempt', { number, said: 'x'.repeat(100) });
+  await ledger.create(action);
+  const { trail } = await ledger.get(action.id);
+  expect([trail[0].number, trail.at(-1).number]).toEqual([1, 5000]);
 });

@@ -4,7 +4,7 @@ import { ENV } from '../../lib/aws/settings.ts';
 import { useGateway } from '../e2e/support.ts';
 import { DAY, freshLedger, ledgerOn, queued, skip, succeeded } from './support.ts';
 
-const world = useGateway({ env: { [ENV.retentionDays]: '7' }, sweeper: false });
+const world = useGateway({ env: { [ENV.retentionDays]: '7' } });
 
 test('a finished action is gone when its time is up, though DynamoDB still has it, and its id is free', async () => {
   const { ledger, table } = await freshLedger();

@@ -10,6 +10,8 @@ import { CONDUCT } from './simulation/systems.ts';
 // A longer hunt: REACH_TEST_SEED=7 REACH_TEST_RUNS=5000 npx vitest run test/ledger/simulation
 const seed = Number(process.env.REACH_TEST_SEED ?? 1);
 const numRuns = Number(process.env.REACH_TEST_RUNS ?? 150);
+// Shrinking a failure to its shortest story takes minutes, so it waits to be asked for.
+const endOnFailure = process.env.REACH_TEST_SHRINK === undefined;
 
 /** A run that reached none of these would prove little. `a > b` is a change of status, and `a: b` an answer. */
 const MUST_OCCUR = [
@@ -29,16 +31,14 @@ beforeAll(async () => {
 });
 
 test('whatever fails, nothing runs twice, is lost, or is called what it is not', {
-  timeout: numRuns * 3000,
+  timeout: numRuns * 6000,
 }, async () => {
   const seen = new Set<string>();
   const property = fc.asyncProperty(scenarios, async (scenario) => {
     const { broken, story } = await run(scenario, registry, (what) => seen.add(what));
     if (broken.length > 0) throw new Error([...broken, '', ...story].join('\n'));
   });
-  // The limit ends the shrinking of a failure, and no run that passes comes near it.
-  const limit = { interruptAfterTimeLimit: numRuns * 2000, markInterruptAsFailure: true };
-  await fc.assert(property, { seed, numRuns, unbiased: true, ...limit });
+  await fc.assert(property, { seed, numRuns, unbiased: true, endOnFailure });
   expect(MUST_OCCUR.filter((what) => !seen.has(what))).toEqual([]);
 });
 

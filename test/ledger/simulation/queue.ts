@@ -40,7 +40,12 @@ export function openQueue(world: World) {
 
   return {
     client: {
-      send: (body, _group, delayMs) => request(() => post({ body, receives: 0 }, delayMs)),
+      send(body, _group, delayMs) {
+        // Lambda would drop such a loop after 16 hops.
+        const { label } = invocations.getStore();
+        if (label.includes('worker') && label.endsWith(body)) world.history.errors.push(`${label} enqueued itself`);
+        return request(() => post({ body, receives: 0 }, delayMs));
+      },
       postpone: (handle, hiddenMs) => request(() => Object.assign(received.get(handle), { hiddenMs })),
     },
   };
