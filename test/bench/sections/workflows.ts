@@ -26,7 +26,7 @@ const workflowOf = (length: number): object => ({
 
 /** Whether a step costs the same in a long workflow as in a short one. */
 export const workflows: Section = async ({ system, quick, profile }) => {
-  const [lengths, rounds] = quick ? [[3, 30], 2] : [[3, 300], 5];
+  const [lengths, rounds] = quick ? [[3, 30], 2] : [[3, 300], 3];
   const dev = await startDev(system, [write, ...lengths.map(workflowOf)], profile);
   const client = createClient(dev);
   let orders = 0;
@@ -52,7 +52,7 @@ export const workflows: Section = async ({ system, quick, profile }) => {
     return { ms, transitions };
   }
 
-  for (const length of lengths) await run(length);
+  for (let warm = 0; warm < 2 * rounds; warm++) await run(lengths[0]);
   const results = lengths.map((): Cost[] => []);
   for (let round = 0; round < rounds; round++) {
     for (const [at, length] of lengths.entries()) results[at].push(await run(length));
