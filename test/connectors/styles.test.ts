@@ -19,7 +19,7 @@ async function speller(place, style) {
     const options = { template: at[place](style), params: { color } };
     if (prepare(options) instanceof Refusal) return 'refused';
     const { url, headers, text } = await sent(options);
-    return { headers: headers.color, cookies: headers.cookie, body: text }[place] ?? url.slice(2);
+    return { headers: headers.color ?? 'left out', cookies: headers.cookie, body: text }[place] ?? url.slice(2);
   };
 }
 
@@ -78,6 +78,7 @@ test.each([
   ['headers', { explode: true }, { R: 1, G: 2 }, 'R=1,G=2'],
   ['headers', { style: 'spaceDelimited' }, ['a', 'b'], 'a b'],
   ['headers', {}, ['a,b'], 'refused'],
+  ['headers', { explode: true }, {}, 'left out'],
   ['headers', {}, ['a\r\nb'], 'refused'],
   ['headers', json, { a: '张\n' }, '{"a":"\\u5f20\\n"}'],
   ['cookies', {}, 'a/b+c==; d="张"%', 'color=a/b+c==%3B%20d=%22%E5%BC%A0%22%25'],
@@ -103,6 +104,12 @@ test("an exploded object cannot stand in for the template's own fields", async (
   const template = { ...at.query({}), query: { tenant: '${caller.tenant}', constructor: { a: 1 }, color: COLOR } };
   expect((await sent({ template, params: { color: { a: 1 } } })).url).toBe('/x?tenant=acme&constructor%5Ba%5D=1&a=1');
   expect(prepare({ template, params: { color: { tenant: 'other' } } }).summary).toContain('key tenant');
+});
+
+test('a refusal names the param that cannot be sent', async () => {
+  const { prepare } = await connectTo();
+  const template = { ...at.query({ style: 'pipeDelimited' }), query: { a: '${params.a}', color: COLOR } };
+  expect(prepare({ template, params: { a: 1, color: ['a|b'] } }).summary).toMatch(/^color must not hold "\|"/);
 });
 
 test("cookies join the system's, and a key in a cookie replaces any of its name", async () => {

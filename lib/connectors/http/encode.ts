@@ -6,6 +6,8 @@ import { textOf } from '../../expressions/template.ts';
 /** A value that cannot be sent. `source` is the template or expression that gave it. */
 export class UnsendableError extends Error {
   source: string | undefined;
+  /** Which field of a template it was, where that has several. */
+  field?: string;
 
   constructor(problem: string, source?: string) {
     super(problem);

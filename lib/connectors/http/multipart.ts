@@ -4,7 +4,7 @@ import { isObject, type Json, type JsonObject } from '../../contract/json.ts';
 import { MEDIA_TYPE, type Style, type Styles } from '../../contract/styles.ts';
 import { textOf } from '../../expressions/template.ts';
 import { encodeComponent, UnsendableError, wellFormed } from './encode.ts';
-import { contentOf, JSON_TYPE, refuseImpostors, styledPairs, styleOf } from './styles.ts';
+import { contentOf, eachField, JSON_TYPE, refuseImpostors, styledPairs, styleOf } from './styles.ts';
 
 /** Bodies that are bytes: multipart forms, and files. */
 
@@ -71,7 +71,7 @@ function headOf({ name, filename, content_type }: Part): string {
 
 export function multipartOf(fields: Json, styles?: Styles): { body: Buffer; boundary: string; shown: Json } {
   if (!isObject(fields)) throw new UnsendableError('must be an object, to be sent as a multipart form');
-  const parts = Object.keys(fields).flatMap((name) => partsOf(fields, name, styleOf(styles, name) ?? {}));
+  const parts = eachField(fields, (name) => partsOf(fields, name, styleOf(styles, name) ?? {}));
   const encoded = parts.map((part) => {
     const content = typeof part.content === 'string' ? Buffer.from(wellFormed(part.content)) : part.content;
     return Buffer.concat([Buffer.from(headOf(part)), content, Buffer.from('\r\n')]);

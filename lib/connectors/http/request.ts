@@ -84,7 +84,9 @@ function from<T>(source: Json, work: () => T): T {
   try {
     return work();
   } catch (error) {
-    if (error instanceof UnsendableError) error.source ??= textOf(source);
+    if (error instanceof UnsendableError) {
+      error.source ??= textOf((isObject(source) && error.field && source[error.field]) || source);
+    }
     throw error;
   }
 }
@@ -162,7 +164,7 @@ function addHeaders(
     if (value === undefined || value === null) continue;
     const style = styleOf(styles, given);
     const text = from(template, () => (style ? styledHeader(value, style) : encodeHeader(value)));
-    setOwn(headers, name, text);
+    if (text !== undefined) setOwn(headers, name, text);
   }
 }
 

@@ -83,7 +83,12 @@ export function styledSegment(name: string, value: Json, style: Style): string {
   return text;
 }
 
-export function styledHeader(value: Json, style: Style): string {
+function isEmpty(value: Json): boolean {
+  return typeof value === 'object' && Object.values(value ?? {}).every((member) => member === null);
+}
+
+export function styledHeader(value: Json, style: Style): string | undefined {
+  if (!style.content_type && isEmpty(value)) return undefined;
   if (!style.content_type) return encodeHeader(listOf(value, String, delimiterOf(style, String), style.explode));
   const text = contentOf(value, style.content_type);
   const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
@@ -102,8 +107,7 @@ export function styledPairs(name: string, value: Json, style: Style, encode: Enc
   if (style.explode ?? (style.style ?? 'form') === 'form') {
     return membersOf(value, encode).map(({ key = name, value }) => [key, value]);
   }
-  const isEmpty = Object.values(value).every((member) => member === null);
-  return isEmpty ? [] : [[name, listOf(value, encode, delimiterOf(style, encode))]];
+  return isEmpty(value) ? [] : [[name, listOf(value, encode, delimiterOf(style, encode))]];
 }
 
 /** An exploded object's keys become names, and must not stand in for what the template sets itself. */
@@ -115,8 +119,20 @@ export function refuseImpostors(fields: JsonObject, name: string, style: Style):
   if (taken !== undefined) throw new UnsendableError(`must not have the key ${taken}, which is sent already`);
 }
 
+/** Spells each field, and names the one that cannot be sent. */
+export function eachField<T>(fields: JsonObject, spell: (name: string, value: Json) => T | T[]): T[] {
+  return Object.entries(fields).flatMap(([name, value]) => {
+    try {
+      return spell(name, value);
+    } catch (error) {
+      if (error instanceof UnsendableError) error.field = name;
+      throw error;
+    }
+  });
+}
+
 export function styledQuery(fields: JsonObject, styles: Styles, nulls: 'omit' | 'empty'): string {
-  const parts = Object.entries(fields).flatMap(([name, value]) => {
+  const parts = eachField<string>(fields, (name, value) => {
     const style = styleOf(styles, name);
     if (!style) return encodePairs({ [name]: value }, nulls) || [];
     refuseImpostors(fields, name, style);
@@ -131,7 +147,7 @@ export function styledQuery(fields: JsonObject, styles: Styles, nulls: 'omit' | 
 const encodeCookie: Encode = (text) => text.replace(/[^!#$&-+\--:<-[\]-~]+/g, encodeComponent);
 
 export function styledCookies(fields: JsonObject, styles: Styles | undefined): string[] {
-  return Object.entries(fields).flatMap(([name, value]) => {
+  return eachField<string>(fields, (name, value) => {
     if (value === null) return [];
     const style = styleOf(styles, name) ?? {};
     refuseImpostors(fields, name, style);
