@@ -3,6 +3,7 @@ import { type ImportNotes, PROPOSAL_LIMITS, type ProposedChange } from '../../co
 import { clip } from '../../contract/text.ts';
 import { connect } from '../connect.ts';
 import { readInput } from '../input.ts';
+import { progressOf } from '../progress.ts';
 import { count, type Result, table } from '../terminal.ts';
 
 type Options = { namespace?: string };
@@ -11,11 +12,8 @@ type Filters = { tag?: string[]; path?: string[]; method?: string[] };
 
 const MARKS = { added: '+', changed: '~', removed: '-', kept: '=', blocked: 'x' };
 
-/** Work of one request needs no progress. */
 function progress(verb: string, unit: string): (done: number, total: number) => void {
-  return (done, total) => {
-    if (total > 1) process.stderr.write(`${verb} ${done} of ${total} ${unit}\n`);
-  };
+  return progressOf((done, total) => `${verb} ${done} of ${total} ${unit}`);
 }
 
 export async function submit(file: string, options: Submit & Filters): Promise<Result> {
@@ -25,7 +23,7 @@ export async function submit(file: string, options: Submit & Filters): Promise<R
   const data = await (await connect()).submitProposal(system, body, progress('Uploaded', 'parts'));
   const line =
     data.status === 'unchanged'
-      ? `The catalog has all of this document already.`
+      ? 'The catalog has all of this document already.'
       : `Proposed ${count(data.abilities ?? 0, 'ability', 'abilities')}. A publisher can now run: agent-reach proposals show ${system}`;
   return { data, lines: [line], notes: notesOf(data) };
 }
