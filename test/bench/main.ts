@@ -5,6 +5,7 @@ import { tally } from './report.ts';
 import { calls } from './sections/calls.ts';
 import { catalog } from './sections/catalog.ts';
 import { cli } from './sections/cli.ts';
+import { imports } from './sections/imports.ts';
 import { mcp } from './sections/mcp.ts';
 import { backlog, delivery } from './sections/queue.ts';
 import { requests } from './sections/requests.ts';
@@ -24,6 +25,7 @@ const SECTIONS = {
   catalog,
   sizes,
   cli,
+  imports,
   delivery,
   backlog,
   sweep,

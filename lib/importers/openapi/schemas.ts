@@ -82,7 +82,7 @@ export function openSchemas(
     }
     if (spot.chain.includes(found)) return {};
     const extended = Boolean(spot.extended && gather(found, []).some((part) => part.discriminator));
-    const family = spot.chain.length > 1 || spot.overrides ? kin(found) : [];
+    const family = kin(found);
     // A parent that lists its heirs, read from one of them.
     const loops = spot.chain.some((link) => family.includes(link));
     if (loops && spot.extended) {
@@ -232,8 +232,12 @@ export function openSchemas(
       return branch.tags.length > 0 ? both(convert(branch.schema, at), tagged) : convert(branch.schema, at);
     });
     if (listed) return { anyOf };
-    // The parent stands for itself, and for heirs that the document does not have.
-    return { anyOf: [...anyOf, { properties: { [property]: { not: { enum: branches.flatMap(valuesOf) } } } }] };
+    // Any other tag is the parent itself, or an heir that the document does not have.
+    const known = { properties: { [property]: { enum: branches.flatMap(valuesOf) } }, required: [property] };
+    return Object.fromEntries([
+      ['if', known],
+      ['then', { anyOf }],
+    ]);
   }
 
   // Operations repeat the same parameters, bodies and replies.

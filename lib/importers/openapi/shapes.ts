@@ -45,7 +45,7 @@ export function both(first: JsonObject, second: JsonObject): JsonObject {
     rules.length === 0 ||
     Object.keys(first).length === 0 ||
     (rules.every(
-      (key) => !(key in first) && !CLOSING.includes(key) && !/^(min|max|exclusive|items|prefix|then|else)/.test(key),
+      (key) => !(key in first) && !CLOSING.includes(key) && !/^(min|max|exclusive|items|prefix|if|then|else)/.test(key),
     ) &&
       (rules.every((key) => COMPOSED.includes(key)) || !CLOSING.some((key) => key in first)) &&
       !first.enum &&
