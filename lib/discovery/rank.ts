@@ -4,9 +4,12 @@ import { type QueryTerm, readQuery } from './text/query.ts';
 import { avoidTermOf, idTermOf } from './text/terms.ts';
 
 /** BM25F. The weights are in the order of FIELDS. Long trigger lists cost little, so that more of them only help. */
-const WEIGHT = [1.5, 1, 0.7, 0.5, 0.5, 0.5];
+const WEIGHT = [1.5, 1.5, 0.9, 0.6, 0.6, 0.6];
 const LENGTH_COST = [0.5, 0.75, 0.75, 0.75, 0.75, 0.3];
 const SATURATION = 1;
+// However often triggers repeat a word, it counts for less than in a name and a description.
+const TRIGGER = { field: FIELDS.indexOf('trigger'), most: 2.5 };
+const TOPIC_BONUS = 0.5;
 const REPEAT_POWER = 0.3;
 const SENTENCE_BONUS = 0.5;
 const WHOLE_NAME_BONUS = 0.2;
@@ -30,7 +33,12 @@ export function rank(view: View, text: string, similarities?: Float64Array): Ran
   const matches = readQuery(text, view.startingWith).map((term): Match => {
     const postings = view.postings(term.term);
     const rarity = Math.log((total + 1) / (postings.length / 2 + 0.5));
-    return { ...term, postings, worth: term.weight * term.count ** REPEAT_POWER * rarity };
+    const topical = term.kind === 'pair' || term.kind === 'form' || term.kind === 'number' ? 0 : topicality(postings);
+    return {
+      ...term,
+      postings,
+      worth: term.weight * term.count ** REPEAT_POWER * rarity * (1 + TOPIC_BONUS * topical),
+    };
   });
   const scores = lexicalScores(view, matches);
   if (similarities) fuse(scores, similarities);
@@ -46,6 +54,16 @@ export function rank(view: View, text: string, similarities?: Float64Array): Ran
   return { scores, matches, avoided, exact };
 }
 
+/** From 0 to 1. An ability repeats the word that names its topic, and uses an incidental one, however rare, once. */
+function topicality(postings: Postings): number {
+  let repeated = 0;
+  for (let n = 1; n < postings.length; n += 2) {
+    const counts = postings[n] as number;
+    if (countIn(counts, 0) + countIn(counts, 1) + countIn(counts, 2) + countIn(counts, 3) > 1) repeated++;
+  }
+  return repeated / (postings.length / 2 + 1);
+}
+
 /** From 0 to 1: how well a term with these counts fits an ability. */
 export function fitOf({ meanLengths }: View, { lengths }: Card, counts: number): number {
   let frequency = 0;
@@ -53,7 +71,8 @@ export function fitOf({ meanLengths }: View, { lengths }: Card, counts: number):
     const count = countIn(counts, field);
     if (count === 0) continue;
     const length = (lengths[field] as number) / (meanLengths[field] as number);
-    frequency += (count * (WEIGHT[field] as number)) / (1 + (LENGTH_COST[field] as number) * (length - 1));
+    const part = (count * (WEIGHT[field] as number)) / (1 + (LENGTH_COST[field] as number) * (length - 1));
+    frequency += field === TRIGGER.field ? part / (1 + part / TRIGGER.most) : part;
   }
   return frequency / (frequency + SATURATION);
 }

@@ -3,6 +3,8 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import pMap from 'p-map';
 import { checkDocument } from '../../lib/catalog/document.ts';
+import { digest } from '../../lib/contract/digest.ts';
+import { abilityId } from '../../lib/contract/fields.ts';
 import { clip } from '../../lib/contract/text.ts';
 import { evaluate } from '../../lib/discovery/evaluate.ts';
 import { startGateway } from '../support/gateway.ts';
@@ -25,7 +27,8 @@ const read = (file) =>
     .trim()
     .split('\n')
     .map((line) => JSON.parse(line));
-const idOf = (id) => id.replace(/[^\w.-]/g, '_');
+// Some names are not valid ids, such as those in Chinese.
+const idOf = (id) => (abilityId.safeParse(id).success ? id : `t${Number.parseInt(digest(id).slice(0, 12), 16)}`);
 const system = { system: 'tools', base_url: 'https://tools.example.com' };
 
 /** Publishing refuses a schema that contradicts itself. Such a tool keeps its params' names and descriptions. */

@@ -4,7 +4,7 @@
  */
 
 /** Raised whenever text becomes other terms, or a page is laid out otherwise. Older indexes are then built anew. */
-export const SEARCH_VERSION = 1;
+export const SEARCH_VERSION = 2;
 
 export const FIELDS = ['name', 'description', 'param names', 'param descriptions', 'param values', 'trigger'] as const;
 

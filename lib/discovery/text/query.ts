@@ -23,6 +23,7 @@ const VALUES: [shape: RegExp, words: string, weight: number][] = [
   [/\b(in|at|near|from|to) \p{Lu}\p{Ll}/u, 'location city', 0.5],
 ];
 
+const FADE = 0.025;
 const KIN = { weight: 0.3, letters: 4, shared: 5, most: 10 };
 
 /** `startingWith` gives the indexed words that have a prefix. */
@@ -39,15 +40,19 @@ export function readQuery(text: string, startingWith: (prefix: string) => string
 
   const sentences = text.split(SENTENCE_END).filter((sentence) => sentence.trim());
   for (const [at, sentence] of sentences.entries()) {
-    for (const { term, kind, weight } of termsOf(sentence)) {
+    let words = 0;
+    for (const { term, kind, weight: own } of termsOf(sentence)) {
+      // An English sentence says first what is wanted, and then the details.
+      const english = kind === 'word' && term < '\x80';
+      const weight = english ? own / (1 + FADE * ++words) : own;
       add(term, kind, weight, at);
       if (kind !== 'word' || term.length < KIN.letters) continue;
       for (const kin of kinOf(term, startingWith)) guesses.push([kin, weight * KIN.weight, at]);
     }
-    for (const word of sentence.match(/[\w.-]+/g) ?? []) if (ID.test(word)) guesses.push([idTermOf(word), 2, at]);
-    for (const [shape, words, weight] of VALUES) {
+    for (const word of sentence.match(/[\w.-]+/g) ?? []) if (ID.test(word)) guesses.push([idTermOf(word), 1, at]);
+    for (const [shape, names, weight] of VALUES) {
       if (!shape.test(sentence)) continue;
-      for (const { term, kind } of termsOf(words)) if (kind === 'word') guesses.push([term, weight, at]);
+      for (const { term, kind } of termsOf(names)) if (kind === 'word') guesses.push([term, weight, at]);
     }
   }
   for (const [term, weight, sentence] of guesses) add(term, 'guess', weight, sentence);

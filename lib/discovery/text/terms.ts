@@ -3,14 +3,18 @@ import { isParticle, LIGHT_WORDS, STOP_WORDS } from './words.ts';
 
 /** Any change in what this file gives needs a new SEARCH_VERSION. */
 
-/** A `word` is a stem, or two characters of a script that has no spaces. A `pair` is two neighbouring stems. */
-export type Kind = 'word' | 'pair' | 'character' | 'number';
+/**
+ * A `word` is a stem, or two characters of a script that has no spaces. A `pair` is two neighbouring stems. A `form`
+ * is a word as it was written, which tells "marketing" from "market", or the two halves of "GitHub" as one.
+ */
+export type Kind = 'word' | 'pair' | 'form' | 'character' | 'number';
 export type Term = { term: string; kind: Kind; weight: number };
 
 // Korean has spaces, but joins its particles to the word.
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hira}\p{sc=Kana}ー\p{sc=Hang}\p{sc=Thai}\p{sc=Laoo}\p{sc=Khmr}\p{sc=Mymr}`;
 const TOKENS = new RegExp(String.raw`([${UNSPACED}]+)|(\p{Nd}+)|(?:(?![${UNSPACED}])[\p{L}\p{M}])+`, 'gu');
 const HUMP = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/gu;
+const COMPOUND = /(?<![A-Za-z-])[A-Z]?[a-z]+(?:[A-Z]+[a-z]*|-[A-Za-z]+)(?![A-Za-z-])/g;
 // Accents, and the vowel marks of Hebrew and Arabic, which people leave out when they type.
 const OPTIONAL_MARKS = /[\u0300-\u036f]|[\u0591-\u05bd]|[\u064b-\u0652]/g;
 const LONGEST = 40;
@@ -33,11 +37,18 @@ export function termsOf(text: string): Term[] {
     } else if (!STOP_WORDS.has(token)) {
       const term = stem(token.slice(0, LONGEST));
       const word: Term = { term, kind: 'word', weight: LIGHT_WORDS.get(term) ?? 1 };
-      terms.push(word);
+      terms.push(word, {
+        term: `~${token.slice(0, LONGEST).replace(/s$/, '')}`,
+        kind: 'form',
+        weight: 0.2 * word.weight,
+      });
       if (isParticle(token)) continue;
       if (last) terms.push(pairOf(last, word));
       last = word;
     }
+  }
+  for (const [compound] of text.matchAll(COMPOUND)) {
+    terms.push({ term: stem(compound.slice(0, LONGEST).replace('-', '').toLowerCase()), kind: 'form', weight: 0.5 });
   }
   return terms;
 }
@@ -45,7 +56,7 @@ export function termsOf(text: string): Term[] {
 /** In no order, so that "cancel order" meets `order.cancel`. */
 function pairOf(a: Term, b: Term): Term {
   const term = a.term < b.term ? `${a.term}+${b.term}` : `${b.term}+${a.term}`;
-  return { term, kind: 'pair', weight: 0.2 * Math.min(a.weight, b.weight) };
+  return { term, kind: 'pair', weight: 0.1 * Math.min(a.weight, b.weight) };
 }
 
 /** The same for refund.create, refund_create and refundCreate. */
