@@ -194,7 +194,7 @@ describe('a huge schema', () => {
     const { abilities } = (await world.gateway.request('GET', '/v1/abilities?limit=100')).body;
     const shown = abilities.find(({ ability_id }) => ability_id === 'depot.post_huge').input_schema;
     expect(Object.keys(shown.properties.body.properties)).toHaveLength(41);
-    expect(JSON.stringify(shown).length).toBeLessThan(5500);
+    expect(JSON.stringify(shown).length).toBeLessThan(6500);
     expect(JSON.stringify(shown)).not.toMatch(/\$ref|x-schema/);
     expect((await call('post_huge', counting(9))).status).toBe('succeeded');
     expect((await call('post_huge', counting(10))).error.fields).toMatchObject([{ path: 'body.next.next.next.count' }]);

@@ -2,16 +2,17 @@ import { isObject, type Json, type JsonObject, stringifyJson } from '../../contr
 import { clip } from '../../contract/text.ts';
 import { DEFS } from './walk.ts';
 
-/** A large schema as a model is shown it. The summary accepts whatever the schema does. */
+/** A large schema as a model is shown it. The summary leaves rules out, and invents none. */
 
 const WHOLE_CHARACTERS = 8000;
-const SUMMARY_CHARACTERS = 5000;
+const SUMMARY_CHARACTERS = 6000;
+const MAX_REQUIRED_DEPTH = 5;
 const SHORT_VALUE = 300;
 const KEPT = 'type const enum format pattern minimum maximum minLength maxLength minItems maxItems default'.split(' ');
 const NOTE = 'Deeper fields are not shown here. They are still checked, and a refusal names what is wrong.';
 
 /** An object whose fields are not shown yet. `depth` is 0 for the params and 1 for a param. */
-type Folded = { shown: JsonObject; parts: JsonObject[]; depth: number };
+type Folded = { shown: JsonObject; parts: JsonObject[]; depth: number; required?: boolean };
 
 const summaries = new WeakMap<JsonObject, JsonObject>();
 
@@ -52,7 +53,10 @@ function summarise(root: JsonObject): JsonObject {
       if (value !== undefined && stringifyJson(value).length <= SHORT_VALUE) shown[keyword] = value;
       else if (keyword === 'enum' && Array.isArray(value)) shown.examples = value.slice(0, 3);
     }
-    if (parts.some(({ properties }) => properties)) folded.push({ shown, parts, depth });
+    if (parts.some(({ properties }) => properties)) {
+      shown.type ??= 'object';
+      folded.push({ shown, parts, depth });
+    }
     if (reach === 0) return shown;
     const [items, branches] = [first('items'), first('anyOf') ?? first('oneOf')];
     if (isObject(items) && !first('prefixItems')) shown.items = outline([items], depth + 1, 0, folded, reach - 1);
@@ -71,10 +75,14 @@ function summarise(root: JsonObject): JsonObject {
     }
     const required = [...new Set(parts.flatMap((part) => part.required ?? []))];
     const closed = holders.some((part) => part.additionalProperties === false && !part.patternProperties);
-    const shown = [...fields].map(([name, field]) => [
-      name,
-      field.includes(false) ? false : outline(field, depth + 1, words, folded),
-    ]);
+    const shown = [...fields].map(([name, field]) => {
+      const inside: Folded[] = [];
+      const schema = field.includes(false) ? false : outline(field, depth + 1, words, inside);
+      folded.push(
+        ...inside.map((one) => ({ ...one, required: depth < MAX_REQUIRED_DEPTH && required.includes(name) })),
+      );
+      return [name, schema];
+    });
     return {
       properties: Object.fromEntries(shown),
       ...(required.length > 0 && { required }),
@@ -86,7 +94,7 @@ function summarise(root: JsonObject): JsonObject {
   const summary = outline([root], 0, 1000, queue);
   let room = SUMMARY_CHARACTERS - stringifyJson(summary).length;
   let hides = false;
-  for (const next of queue) {
+  for (const [at, next] of queue.entries()) {
     const always = next.depth === 0 || (next.depth === 1 && room > -SUMMARY_CHARACTERS);
     const lengths = always ? [200, 100, 50, 0] : room > 0 ? [60, 0] : [];
     const unfolded = lengths.some((words) => {
@@ -94,10 +102,12 @@ function summarise(root: JsonObject): JsonObject {
       const fields = fieldsOf(next, words, folded);
       const size = stringifyJson(fields).length;
       // Words leave room for the names further down.
-      if (size > (words > 50 ? room * 0.7 : room) && !(always && words === 0)) return false;
+      if (size > (words > 50 ? room * (always ? 0.9 : 0.5) : room) && !(always && words === 0)) return false;
       room -= size;
       Object.assign(next.shown, fields);
-      queue.push(...folded);
+      // What a caller cannot leave out comes first.
+      queue.splice(next.depth === 0 ? queue.length : at + 1, 0, ...folded.filter(({ required }) => required));
+      queue.push(...folded.filter(({ required }) => !required));
       return true;
     });
     hides ||= !unfolded;

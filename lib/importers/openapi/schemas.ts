@@ -75,7 +75,7 @@ export function openSchemas(
 
   function reference(raw: JsonObject, spot: Spot, open: boolean): JsonObject {
     const [ref, found] = [textOf(raw.$ref), targetOf(raw)];
-    if (found === true) return {};
+    if (typeof found === 'boolean') return convert(found, spot);
     if (!isObject(found) || spot.chain.length > MAX_CHAIN || (spot.chain.includes(found) && !spot.extended)) {
       drop(spot, `the reference ${ref}, which ${isObject(found) ? 'leads back to itself' : 'does not resolve'}`);
       return {};
@@ -114,8 +114,8 @@ export function openSchemas(
   }
 
   function convert(given: Json | undefined, outer: Spot, open = false): JsonObject {
-    if (!isObject(given))
-      return given === false ? { not: {} } : typeof given === 'string' ? convert({ type: given }, outer) : {};
+    if (typeof given === 'string') return convert({ type: given }, outer);
+    if (!isObject(given)) return given === false ? { not: {} } : {};
     if (++made > MAX_SCHEMAS) throw new RangeError('its references expand to too much');
     const raw = modernised(given);
     const hidden = raw.properties || raw.allOf ? hiddenIn(raw) : [];
@@ -180,7 +180,7 @@ export function openSchemas(
       } else drop(spot, `${keyword}, which is malformed`);
     }
     const { open, ...kept } = { ...propertiesOf(raw, spot), ...schema } as JsonObject;
-    if (open || (kept.additionalProperties === true && !raw.unevaluatedProperties)) delete kept.additionalProperties;
+    if (open) delete kept.additionalProperties;
     if (kept.additionalProperties === false && !kept.patternProperties) {
       const undeclared = listOf(kept.required).filter(
         (name) => !Object.hasOwn(objectOf(kept.properties), name as string),

@@ -5,8 +5,10 @@ import { listOf, objectOf } from './description.ts';
 
 const NOTES = new Set(['description', 'examples']);
 const COMPOSED = ['$ref', 'allOf', 'anyOf', 'oneOf', 'not', 'if'];
-/** These depend on their neighbours, so a schema with one cannot take on another's keywords. */
-const CLOSING = ['additionalProperties', 'unevaluatedProperties', 'unevaluatedItems', 'enum', 'examples'];
+/** These speak of what their neighbours leave over, or must agree with them. */
+const CLOSING = /^(additional|unevaluated|enum|examples)/;
+/** These, too, change their meaning among other neighbours. */
+const DEPENDENT = /^(additional|unevaluated|enum|min|max|exclusive|items|prefix|contains|if|then|else)/;
 
 /** Older drafts' spellings, and the common slip of a list's `enum` beside its `items`. */
 export function modernised(raw: JsonObject): JsonObject {
@@ -44,12 +46,8 @@ export function both(first: JsonObject, second: JsonObject): JsonObject {
   const mixes =
     rules.length === 0 ||
     Object.keys(first).length === 0 ||
-    (rules.every(
-      (key) => !(key in first) && !CLOSING.includes(key) && !/^(min|max|exclusive|items|prefix|if|then|else)/.test(key),
-    ) &&
-      (rules.every((key) => COMPOSED.includes(key)) || !CLOSING.some((key) => key in first)) &&
-      !first.enum &&
-      !first.examples);
+    (rules.every((key) => (!(key in first) || first[key] === second[key]) && !DEPENDENT.test(key)) &&
+      !Object.keys(first).some((key) => CLOSING.test(key)));
   return mixes ? { ...first, ...second } : { ...second, allOf: [first, ...listOf(second.allOf)] };
 }
 

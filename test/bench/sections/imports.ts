@@ -72,7 +72,7 @@ export const imports: Section = async ({ system, quick }) => {
       return run('skipped 0');
     });
     const again = await run('0 added, 0 changed');
-    const env = { REACH_URL: dev.url, REACH_KEY: dev.key };
+    const env = { REACH_URL: dev.url, REACH_KEY: dev.adminKey };
     const apply = await costOf([BIN, 'apply', out, '--namespace', `api${at}`], 'Published', env);
     measured.push({ import: first, apply });
 

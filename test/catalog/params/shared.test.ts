@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { outlineOf } from '../../../lib/catalog/outline.ts';
 import { attachShared } from '../../../lib/catalog/params/attach.ts';
@@ -24,6 +25,11 @@ test('only an ability that names one is tied to them', async () => {
     [bare, outlines[0].version],
     [bare, undefined],
   ]);
+});
+
+test('the example in docs/import.md is valid', async () => {
+  const page = readFileSync(new URL('../../../docs/import.md', import.meta.url), 'utf8');
+  expect(await messagesOf(page.match(/(?<=```yaml\n)[^`]*/)[0])).toEqual([]);
 });
 
 test.each([
