@@ -41,7 +41,7 @@ export function editFile(
       else if (isSeq(contents)) contents.items.splice(contents.items.indexOf(node), 1);
       else return '';
     }
-    return lineEnd(tree.toString({ lineWidth: 0 }));
+    return lineEnd(tree.toString({ lineWidth: 0, flowCollectionPadding: false }));
   });
   const kept = pieces.join('').replace(/(?<=[^\n])$/, lineEnd('\n'));
   return kept + lineEnd(added.map((document) => `---\n${document}`).join(''));

@@ -43,7 +43,9 @@ export async function openFolder(path: string, system: string): Promise<Folder> 
       : (await import('./edit.ts')).documentsIn(text, file, Boolean(written));
     files.push({ name, text, documents, own: Boolean(written), untouched });
   }
-  return { path, system, record, files };
+  // Deleting every file, as `rm catalog/*` does without touching the record, asks for a fresh start.
+  const isGone = !files.some(({ documents }) => documents.some((document) => base.has(keyIn(document))));
+  return { path, system, record: isGone ? readRecord(undefined, path) : record, files };
 }
 
 /** Merges an import into the folder. Gives the files that differ; with `dryRun` they are not written. */

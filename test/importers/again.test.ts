@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -124,6 +124,13 @@ test('files that it did not write are never changed, whatever they are called or
   await run({ '/bins': { get: list } });
   expect(snapshot()).toMatchObject(files);
   expect(Object.keys(await catalog()).sort()).toEqual(['depot', 'list']);
+});
+
+test('once every file is deleted, the import starts afresh', async () => {
+  const { run, catalog } = project();
+  for (const file of (await run(FIRST)).files) rmSync(file);
+  await run(FIRST);
+  expect(Object.keys(await catalog())).toHaveLength(4);
 });
 
 test('the base URL and filters are remembered, and another filter adds', async () => {

@@ -77,7 +77,13 @@ describe('ids', () => {
   test('are unique, and depend on neither order nor filters', async () => {
     const ids = await idsOf(paths);
     const suffixed = expect.stringMatching(/^depot\.add_\w{8}$/);
-    expect(ids).toEqual(['depot.list_bins', suffixed, 'depot.head_bins_by_id', 'depot.options_bins_by_id', suffixed]);
+    expect(ids).toEqual([
+      'depot.list_bins',
+      'depot.add_Bins',
+      'depot.head_bins_by_id',
+      'depot.options_bins_by_id',
+      suffixed,
+    ]);
     expect((await idsOf(Object.fromEntries(Object.entries(paths).reverse()))).sort()).toEqual(ids.toSorted());
     expect(await idsOf(paths, { tags: ['bins'], methods: ['post'] })).toEqual([ids[1]]);
     expect(await idsOf(paths, { paths: ['/bins'] })).toEqual(ids.slice(0, 4));

@@ -124,6 +124,13 @@ test('a chain of thousands of references imports', async () => {
   expect(faults({ next: { next: { next: 1 } } })).toEqual(['body.next.next.next']);
 });
 
+test('shared schemas that would not fit give up their descriptions, and keep their rules', async () => {
+  const field = (at) => [`f${at}`, { ...integer, description: 'w'.repeat(400) }];
+  const Wide = object(Object.fromEntries(Array.from({ length: 5500 }, (_, at) => field(at))));
+  const { faults } = await withBody(object({ wide: ref('Wide') }), { Wide });
+  expect(faults({ wide: { f5499: 'a' } })).toEqual(['body.wide.f5499']);
+});
+
 test('whatever schemas a document has, the result can be published', async () => {
   const junk = fc.constantFrom(null, true, false, 0, 2, -1, 1.5, '', 'a', '(', 'date', [], ['a'], [1, null], {});
   const name = fc.constantFrom('A', 'B', 'C');

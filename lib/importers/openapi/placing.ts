@@ -7,7 +7,8 @@ import type { Def, Schemas } from './schemas.ts';
 
 /** Where named schemas go: a few small ones in the ability, and the rest once in its system. */
 
-export type Pool = { defs: Map<string, Def>; bytes: number };
+/** A `terse` pool has given up its descriptions to make room. */
+export type Pool = { defs: Map<string, Def>; bytes: number; terse?: boolean };
 
 const OWN_BYTES = 4000;
 const OUTPUT_BYTES = 3000;
@@ -19,13 +20,28 @@ function needsOf(schema: JsonObject, schemas: Schemas, most: number, pool?: Pool
   const names = new Set(defsUsedBy(schema));
   for (const name of names) {
     if (pool?.defs.has(name)) continue;
-    const def = schemas.def(name);
+    const def = pool?.terse ? terseOf(schemas.def(name)) : schemas.def(name);
     needs.defs.set(name, def);
     needs.bytes += def.bytes + name.length + 4;
     if (needs.bytes > most) return undefined;
     for (const used of def.uses) names.add(used);
   }
   return needs;
+}
+
+function terseOf(def: Def): Def {
+  const bare = ({ description: _, examples: __, ...rules }: JsonObject): JsonObject => mapSubschemas(rules, bare);
+  const schema = bare(def.schema);
+  return { ...def, schema, bytes: Buffer.byteLength(stringifyJson(schema)) };
+}
+
+function makeTerse(pool: Pool): void {
+  pool.terse = true;
+  for (const [name, def] of pool.defs) {
+    const terse = terseOf(def);
+    pool.defs.set(name, terse);
+    pool.bytes -= def.bytes - terse.bytes;
+  }
 }
 
 export function sortedDefs({ defs }: Pool): JsonObject {
@@ -41,6 +57,10 @@ export function placeInput(schema: JsonObject, schemas: Schemas, pool: Pool): Js
   const few = needsOf(schema, schemas, OWN_BYTES);
   if (few) return withDefs(schema, few);
   const added = needsOf(schema, schemas, POOL_BYTES - pool.bytes, pool);
+  if (!added && !pool.terse) {
+    makeTerse(pool);
+    return placeInput(schema, schemas, pool);
+  }
   if (!added) {
     const all = needsOf(schema, schemas, POOL_BYTES);
     return all && withDefs(schema, all);
