@@ -3,7 +3,7 @@ import type { Embed } from '../aws/embeddings.ts';
 import { clip } from '../contract/text.ts';
 import type { AnyAbility } from '../contract/workflow.ts';
 import { type Profile, SEARCH_VERSION } from '../discovery/index/page.ts';
-import { profileOf } from '../discovery/index/profile.ts';
+import { profileOf, type Shared } from '../discovery/index/profile.ts';
 import { packVector } from '../discovery/vectors.ts';
 import type { Log } from '../telemetry/log.ts';
 
@@ -15,7 +15,7 @@ export type Profiler = {
   enabled: boolean;
   /** Whether an ability that it is given now may get an embedding. */
   embeds(): boolean;
-  profile(abilities: { document: AnyAbility; version: string }[]): Promise<Profile[]>;
+  profile(abilities: { document: AnyAbility; version: string; shared?: Shared; vector?: string }[]): Promise<Profile[]>;
 };
 
 const EMBED_MS = 4000;
@@ -41,9 +41,11 @@ export function openProfiler({ embed, log }: { embed?: Embed; log: Log }): Profi
     enabled: embed !== undefined,
     embeds,
     async profile(abilities) {
-      const vectors = await pMap(abilities, ({ document }) => vectorOf(document), { concurrency: 16 });
-      return abilities.map(({ document, version }, at) => {
-        const profile = profileOf(document, version);
+      const vectors = await pMap(abilities, ({ document, vector }) => vector ?? vectorOf(document), {
+        concurrency: 16,
+      });
+      return abilities.map(({ document, version, shared }, at) => {
+        const profile = profileOf(document, version, shared);
         profile.card.vector = vectors[at];
         return profile;
       });

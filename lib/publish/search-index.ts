@@ -1,5 +1,6 @@
 import { digest } from '../contract/digest.ts';
 import type { Entry } from '../contract/entry.ts';
+import type { System } from '../contract/system.ts';
 import type { AnyAbility } from '../contract/workflow.ts';
 import { type Page, type Profile, pageFrom, profilesIn, SEARCH_VERSION } from '../discovery/index/page.ts';
 import { mainLanguages } from '../discovery/text/languages.ts';
@@ -8,10 +9,13 @@ import { cutPages, pageOf } from '../registry/pages.ts';
 import type { SearchIndex, SearchPageRef } from '../registry/revisions.ts';
 import { PROFILES, type Profiler } from './profiles.ts';
 
+// Shared schemas that are not reached in this time are left to the next publish.
+const SHARED_MS = 6000;
+
 /**
  * A namespace's search index. Pages of `earlier` whose abilities are the same stay as they are, and the others are
  * put together from its pages and the batches' profiles. Documents are read only for what neither has: after a change
- * of SEARCH_VERSION, or for an embedding that is still missing.
+ * of SEARCH_VERSION, for an embedding that is still missing, or for the params in a system's shared schemas.
  */
 export async function buildSearchIndex(
   blobs: Blobs,
@@ -27,25 +31,37 @@ export async function buildSearchIndex(
   });
   const fresh = byVersion(uploaded.flat());
 
+  const until = Date.now() + SHARED_MS;
+
   async function profilesFor(group: Entry[]): Promise<Profile[]> {
     const kept = group.filter(({ version }) => !fresh.has(version));
     const ids = new Set(kept.flatMap(({ ability_id }) => known[pageOf(known, ability_id)]?.id ?? []));
     const stored = byVersion((await blobs.readMany<Page>('search', [...ids])).flatMap(profilesIn));
     const find = (version: string): Profile | undefined => stored.get(version) ?? fresh.get(version);
-    const embeds = profiler.embeds();
-    const wanted = group
-      .map(({ version }) => version)
-      .filter((version) => !find(version) || (embeds && !find(version)?.card.vector));
-    const documents = await blobs.readMany<AnyAbility>('document', wanted);
-    const made = await profiler.profile(documents.map((document, at) => ({ document, version: wanted[at] as string })));
-    for (const profile of made) stored.set(profile.card.version, profile);
+    const wanted = group.filter(({ version, schemas_version }) => {
+      const card = find(version)?.card;
+      return !card || (!card.vector && profiler.embeds()) || (card.schemas !== schemas_version && Date.now() < until);
+    });
+    const documents = await blobs.readMany<AnyAbility>(
+      'document',
+      wanted.map(({ version }) => version),
+    );
+    const systemIds = [...new Set(wanted.flatMap(({ schemas_version }) => schemas_version ?? []))];
+    const systems = await blobs.readMany<System>('document', systemIds);
+    const subjects = wanted.map(({ version, schemas_version: id }, at) => ({
+      document: documents[at] as AnyAbility,
+      version,
+      shared: id ? { version: id, schemas: systems[systemIds.indexOf(id)]?.schemas ?? {} } : undefined,
+      vector: find(version)?.card.vector,
+    }));
+    for (const profile of await profiler.profile(subjects)) stored.set(profile.card.version, profile);
     return group.map(({ version }) => find(version) as Profile);
   }
 
   const pages: SearchPageRef[] = [];
   for (const group of cutPages(entries, ({ ability_id }) => ability_id, 125)) {
-    const members = digest(group.map(({ version }) => version).join());
-    const same = known.find((page) => page.members === members);
+    const wanted = digest(group.map(({ version, schemas_version }) => [version, schemas_version]).join());
+    const same = known.find((page) => page.members === wanted);
     if (same && !(same.unembedded > 0 && profiler.embeds())) {
       pages.push(same);
       continue;
@@ -55,6 +71,7 @@ export async function buildSearchIndex(
     for (const code of page.cards.flatMap((card) => card.languages))
       languages.set(code, (languages.get(code) ?? 0) + 1);
     const unembedded = page.cards.filter(({ vector }) => !vector).length;
+    const members = digest(page.cards.map(({ version, schemas }) => [version, schemas]).join());
     const id = await blobs.write('search', page);
     pages.push({ first: (group[0] as Entry).ability_id, id, members, unembedded, languages: [...languages] });
   }
@@ -67,7 +84,7 @@ function byVersion(profiles: Profile[]): Map<string, Profile> {
 
 /** Whether `next` is worth a revision even though no document changed. */
 export function improves(next: SearchIndex, current: SearchIndex | undefined): boolean {
-  return next.pages.length > 0 && (next.version !== current?.version || unembeddedIn(next) < unembeddedIn(current));
+  return next.pages.some(({ id }, at) => next.version !== current?.version || id !== current.pages[at]?.id);
 }
 
 export function embeddingWarnings(index: SearchIndex): string[] {

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { beforeAll, expect, test } from 'vitest';
 import { clientConfig } from '../../lib/aws/clients.ts';
@@ -59,7 +60,10 @@ test('a scene filters, a blank query lists, and pages follow one another', async
   const second = await find({ q: 'order', limit: 3, cursor: first.next_cursor });
   expect([...first.ids, ...second.ids]).toEqual((await find({ q: 'order' })).ids);
   expect([second.ids.length, second.next_cursor]).toEqual([1, undefined]);
-  expect(await find({ q: 'order', cursor: 'order.get' })).toMatchObject({ status: 400, summary: /cursor/ });
+  expect(await find({ q: 'order', cursor: 'order.get' })).toMatchObject({
+    status: 400,
+    summary: expect.stringContaining('cursor'),
+  });
 });
 
 test('a query has at most 1,000 characters, of any script', async () => {
@@ -88,6 +92,24 @@ test('a change rewrites one page of the index, and a rollback brings the old one
   expect((await find({ q: 'shelf' })).ids).toEqual(['bin.n1']);
 });
 
+test("params in a system's shared schemas count, and follow a change of the system alone", async () => {
+  const [namespace, system] = ['shared', 'pets'];
+  const systemWith = (name) => ({
+    ...SYSTEM,
+    system,
+    schemas: { Pet: { properties: { collar: { $ref: '#/$defs/Collar' } } }, Collar: { properties: { [name]: {} } } },
+  });
+  const add = ability('pet.add', 'Adds one.', {
+    system,
+    input_schema: { properties: { body: { 'x-schema': 'Pet' } } },
+  });
+  await world.gateway.apply([systemWith('engraving'), add], { namespace });
+  expect((await find({ q: 'engraving' })).ids).toEqual(['pet.add']);
+  await world.gateway.apply([systemWith('buckle')], { namespace });
+  expect([(await find({ q: 'engraving' })).ids, (await find({ q: 'buckle' })).ids]).toEqual([[], ['pet.add']]);
+  expect((await world.gateway.apply([systemWith('buckle'), add], { namespace })).published).toBe(false);
+});
+
 test('an index of another version is never read, and the next apply replaces it', async () => {
   const namespace = 'aged';
   const catalog = [{ ...SYSTEM, system: 'zoo' }, ability('otter.feed', 'Feeds the otters.', { system: 'zoo' })];
@@ -113,6 +135,16 @@ test('search --explain says which words counted where, and what avoid_when took'
   expect(out).toMatch(/refund\.status .*\n +score [\d.]+\n +\+[\d.]+ +refund +in name, description\n/);
   expect(out).toMatch(/refund\.create [\s\S]*times 0\.1, for avoid_when "the customer only asks/);
   expect((await cli('search xylophone')).out).toContain('written in English and Chinese');
+});
+
+test('the commands of docs/search.md find something', async () => {
+  const page = readFileSync(new URL('../../docs/search.md', import.meta.url), 'utf8');
+  const lines = page.match(/(?<=^agent-reach ).*/gm);
+  expect(lines).toHaveLength(2);
+  for (const line of lines) {
+    const args = line.match(/'[^']*'|\S+/g).map((word) => word.replaceAll("'", ''));
+    expect(await cli(args)).toMatchObject({ code: 0, out: expect.stringContaining('refund.create') });
+  }
 });
 
 test('eval scores a file as it was saved, lists the confused pairs, and can fail a build', async () => {

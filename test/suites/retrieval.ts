@@ -31,7 +31,7 @@ const read = (file) =>
 const idOf = (id) => (abilityId.safeParse(id).success ? id : `t${Number.parseInt(digest(id).slice(0, 12), 16)}`);
 const system = { system: 'tools', base_url: 'https://tools.example.com' };
 
-/** Publishing refuses a schema that contradicts itself. Such a tool keeps its params' names and descriptions. */
+/** Publishing refuses a schema that contradicts itself. The keyword at fault, mostly a `default`, is left out. */
 async function abilityOf({ id, name, description, parameters }) {
   const ability = {
     ability_id: idOf(id),
@@ -41,13 +41,11 @@ async function abilityOf({ id, name, description, parameters }) {
     input_schema: { type: 'object', ...parameters },
     action_template: { system: 'tools', method: 'GET' },
   };
-  const sound = (await checkDocument(ability)).problems.length === 0;
-  return sound ? ability : { ...ability, input_schema: { ...loosened(parameters), type: 'object' } };
-}
-
-function loosened({ description, properties, items }) {
-  const members = Object.entries(properties ?? {}).map(([name, schema]) => [name, loosened(schema ?? {})]);
-  return { description, properties: properties && Object.fromEntries(members), items: items && loosened(items) };
+  for (const { path } of (await checkDocument(ability)).problems) {
+    const keyword = path.findLastIndex((key) => typeof key === 'string');
+    delete path.slice(0, keyword).reduce((part, key) => part?.[key], ability)?.[path[keyword]];
+  }
+  return ability;
 }
 
 const gateway = await startGateway({ worker: false, sweeper: false });

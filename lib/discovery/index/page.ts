@@ -12,6 +12,8 @@ export const FIELDS = ['name', 'description', 'param names', 'param descriptions
 export type Card = {
   id: string;
   version: string;
+  /** The version of the system whose shared schemas were read with it. */
+  schemas?: string;
   /** Words in each field. */
   lengths: number[];
   /** Params that a caller must give. */

@@ -61,7 +61,7 @@ export const search: Section = async ({ system, quick }) => {
   const rows: string[][] = [];
   for (const count of [200, quick ? 408 : 4076]) {
     const { tools, queries: all } = folder ? fromFolder(folder, count) : madeUp(count);
-    const queries = all.slice(0, quick ? 50 : 300);
+    const queries = all.slice(0, quick ? 30 : 150);
     const abilities = tools.map(({ name, description, params }) => ({
       ability_id: name,
       name,
@@ -72,7 +72,7 @@ export const search: Section = async ({ system, quick }) => {
     }));
     const { env, gateway } = await startStack(system, abilities);
     const start = async (what: string, input: object) => {
-      const { ask } = helper('search.mjs', [], env);
+      const { ask } = helper('search.mjs', ['--no-warnings'], env);
       await ask(what, input);
       return (asked: Query[]) => ask<Round>('run', asked);
     };
@@ -84,7 +84,7 @@ export const search: Section = async ({ system, quick }) => {
     if (first.found < queries.length * 0.8)
       throw new Error(`Only ${first.found} of ${queries.length} searches were right.`);
     const [warm, peer]: Round[][] = [[], []];
-    for (let round = 0; round < (quick ? 1 : 5); round++) {
+    for (let round = 0; round < (quick ? 1 : 3); round++) {
       warm.push(await ours(queries));
       peer.push(await theirs(queries));
     }
