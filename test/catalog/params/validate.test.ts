@@ -50,7 +50,7 @@ test.each([
   [{ type: 'integer' }, 1.5, 'must be an integer, not a fraction', 1],
   [{ type: ['string', 'null'] }, 1, 'must be a string or null, not a number', 'text'],
   [{ type: 'boolean' }, 'true', 'must be a boolean, not a string', true],
-  [{ type: 'number' }, parseJson('1e999'), 'is too large a number', 1],
+  [{ type: 'number' }, Number.POSITIVE_INFINITY, 'is too large a number', 1],
   [{ minimum: 100, maximum: 200 }, 201, 'must be at most 200', 100],
   [{ exclusiveMinimum: 0, exclusiveMaximum: 1, type: 'number' }, 0, 'must be more than 0', 0.5],
   [{ multipleOf: 0.05, minimum: 1.12 }, 1.13, 'must be a multiple of 0.05', 1.15],
