@@ -84,7 +84,9 @@ async function checkAbility(value: JsonObject): Promise<Checked> {
   const draft = (parsed as Draft<Ability> | undefined) ?? draftOf<Ability>(value, problems);
   const sound = parsed ?? withSoundInputs(draft, problems);
   const schemas = [...(await lintParams(sound)), ...(sound.output_schema ? await lintOutput(sound.output_schema) : [])];
-  const lint = schemas.map(({ path, message }) => problemAt(path, message));
+  const [lint, doubts] = [false, true].map((wanted) =>
+    schemas.filter(({ harmless = false }) => harmless === wanted).map(({ path, message }) => problemAt(path, message)),
+  ) as [Problem[], Problem[]];
   const params = parsed ? declaredParams(parsed) : paramsOfDraft(draft, problems);
   const output = outputKeysOf(draft.output);
   const declared: Declared = {
@@ -105,7 +107,9 @@ async function checkAbility(value: JsonObject): Promise<Checked> {
     ...names.flat(),
     ...trial.problems,
   ];
-  return all.length === 0 ? { document: parsed, problems: all, warnings: trial.warnings } : { draft, problems: all };
+  return all.length === 0
+    ? { document: parsed, problems: all, warnings: [...doubts, ...trial.warnings] }
+    : { draft, problems: all };
 }
 
 function withSoundInputs(draft: Draft<Ability>, problems: Problem[]): Ability {

@@ -26,7 +26,7 @@ const reasons = new Map();
 for (const file of files) {
   for (const { description, schema, tests } of parseJson(readFileSync(join(folder, file), 'utf8'))) {
     const ability = abilityFor(schema);
-    const [problem] = await lintParams(ability);
+    const problem = (await lintParams(ability)).find(({ harmless }) => !harmless);
     if (problem) {
       const keyword = problem.path.findLast((step) => typeof step === 'string');
       const reason = `${keyword} ${problem.message.split(/[;:,]/)[0]}`;

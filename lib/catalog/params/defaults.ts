@@ -56,6 +56,7 @@ function fill(nodes: Node[], value: Json, filling: Filling): Json {
     if (inside.push(property) > 64) throw new OverBudget();
     const child = fillChild(parts, key, typeof fallback === 'object' ? structuredClone(fallback) : fallback, filling);
     inside.pop();
+    if (required && !satisfies(property, child, run)) continue;
     if (result === value) result = copyOf(value);
     put(result, key, child);
     if (!required) optional.push([result, key, child]);

@@ -5,7 +5,8 @@ import { isNumeric, TYPES, typeOf } from './values.ts';
 
 /** Which keywords a schema may use, and what their values must look like. */
 
-export type Finding = { path: Path; message: string };
+/** A `harmless` finding is only a warning. */
+export type Finding = { path: Path; message: string; harmless?: true };
 type Shape = (value: Json) => Finding[];
 
 function shape(test: (value: Json) => boolean, wanted: string): Shape {

@@ -84,7 +84,8 @@ export function lintValues({ root, nodes }: Graph, tools: Tools): Finding[] {
       if (result.valid) continue;
       const [field] = findings.length < MAX_EXPLAINED ? explain(judge, result.value, tools) : [];
       const cause = field ? `: ${field.path || 'it'} ${field.problem}` : '';
-      findings.push({ path, message: `does not fit its own schema${cause}` });
+      // JSON Schema allows it, and such a value is never sent or shown as an example.
+      findings.push({ path, message: `does not fit its own schema${cause}`, harmless: true });
     }
   }
   return findings;

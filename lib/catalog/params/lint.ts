@@ -19,7 +19,7 @@ export async function lintParams(ability: AnyAbility): Promise<Finding[]> {
   // Values can only be tried against a schema that runs.
   const unfit = broken.length > 0 ? [] : [...lintRoot(graph), ...lintValues(graph, tools)];
   const findings = [...broken, ...lintLimits(graph), ...lintSharedUses(ability, graph), ...unfit];
-  if (!ability.input) return findings.map(({ path, message }) => ({ path: ['input_schema', ...path], message }));
+  if (!ability.input) return findings.map((finding) => ({ ...finding, path: ['input_schema', ...finding.path] }));
   return [
     ...lintShorthand(ability.input, ['input'], tools),
     ...findings.map(({ path, message }) => ({ path: ['input', ...shorthandPath(path).slice(1)], message })),

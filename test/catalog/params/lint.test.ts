@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
+import { checkDocument } from '../../../lib/catalog/document.ts';
 import { lintParams } from '../../../lib/catalog/params/lint.ts';
-import { abilityWith } from './support.ts';
+import { abilityWith, checkOf } from './support.ts';
 
 async function lint(fields) {
   return (await lintParams(abilityWith(fields))).map(({ path, message }) => `${path.join('.')} ${message}`);
@@ -94,4 +95,14 @@ test.each([
   { input_schema: { properties: { who }, required: ['who'], examples: [{}] } },
 ])('%j can be published', async (fields) => {
   expect(await lint(fields)).toEqual([]);
+});
+
+test('a default or example that does not fit an input_schema is a warning, and is neither sent nor shown', async () => {
+  const n = { type: 'integer', default: 'none', examples: ['many'] };
+  const input_schema = { properties: { n, needed: n }, required: ['needed'] };
+  const { problems, warnings } = await checkDocument(abilityWith({ input_schema }));
+  expect([problems.length, warnings.length]).toEqual([0, 4]);
+  const check = await checkOf({ input_schema });
+  expect(check({ needed: 1 })).toEqual({ params: { needed: 1 } });
+  expect(check({})).toEqual({ fields: [{ path: 'needed', problem: 'is required', example: expect.any(Number) }] });
 });

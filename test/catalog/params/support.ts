@@ -15,7 +15,7 @@ export function abilityWith(fields) {
 /** The check of an ability that can be published. */
 export async function checkOf(fields) {
   const ability = abilityWith(fields);
-  const problems = await lintParams(ability);
+  const problems = (await lintParams(ability)).filter(({ harmless }) => !harmless);
   if (problems.length > 0) throw new Error(problems.map(({ path, message }) => `${path} ${message}`).join('\n'));
   const check = await compileParams(ability);
   return (given, filled = {}) => check(given, filled);

@@ -1,5 +1,4 @@
 import { describe, expect, test } from 'vitest';
-import { parseJson } from '../../../lib/contract/json.ts';
 import { checkOf, checkOfValue } from './support.ts';
 
 const refund = await checkOf({
