@@ -71,7 +71,7 @@ export async function recordProof(runtime: Runtime, run: CallRun, success: Succe
 export async function saveOutput({ ledger, log }: Runtime, run: Run, { packed }: Success): Promise<void> {
   if (!packed) return;
   try {
-    await ledger.parts.save(packed, true);
+    await ledger.parts.save(packed);
   } catch (error) {
     log.error('output_not_stored', error, logFieldsOf(run.action));
   }

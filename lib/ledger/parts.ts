@@ -4,7 +4,8 @@ import type { Key, Table } from '../aws/table.ts';
 import { digest } from '../contract/digest.ts';
 import { type Json, parseJson, stringifyJson } from '../contract/json.ts';
 import type { Action, Input, Parts } from './action.ts';
-import { isLive } from './records.ts';
+import { ifAbsent, isLive, retainedFrom } from './records.ts';
+import { owe } from './transitions.ts';
 
 const INLINE_INPUT_BYTES = 32 * 1024;
 
@@ -20,11 +21,12 @@ export async function packParts(actionId: string, text: string): Promise<Packed>
 /** Inputs and outputs that could pass an item's size limit. */
 export function openParts(table: Table, retentionMs: number) {
   const keysOf = ({ parts, count }: Parts): Key[] => Array.from({ length: count }, (_, n) => ({ pk: `${parts}#${n}` }));
-  const expiry = (): number => Math.ceil((Date.now() + retentionMs) / 1000);
+  const expiry = (from = Date.now()): number => Math.ceil((from + retentionMs) / 1000);
 
-  async function save({ parts, pieces }: Packed, finished: boolean): Promise<Parts> {
-    const expires = finished ? expiry() : undefined;
-    await Promise.all(keysOf(parts).map((key, n) => table.put({ ...key, bytes: pieces[n], expires })));
+  /** A piece that is there already has the same bytes, and keeps its own expiry. */
+  async function save({ parts, pieces }: Packed, expiring = true): Promise<Parts> {
+    const expires = expiring ? expiry() : undefined;
+    await Promise.all(keysOf(parts).map((key, n) => table.put({ ...key, bytes: pieces[n], expires }, ifAbsent())));
     return parts;
   }
 
@@ -50,11 +52,15 @@ export function openParts(table: Table, retentionMs: number) {
       return full_output ? recall(full_output) : result.output;
     },
 
-    /** The action with a large input moved out. It goes first, so that no record lacks its params. */
+    /**
+     * The action with a large input moved out. That goes first, so that no record lacks its params, and it expires
+     * unless a record follows and keeps it.
+     */
     async withInputStored(action: Action): Promise<Action> {
       const text = stringifyJson(action.input);
       if (Buffer.byteLength(text) <= INLINE_INPUT_BYTES) return action;
-      return { ...action, input: await save(await packParts(action.id, text), !action.next && !action.held) };
+      const input = await save(await packParts(action.id, text), action.next !== undefined || !action.held);
+      return action.next ? owe({ ...action, input }, 'retain') : { ...action, input };
     },
 
     async inputOf({ id, input }: Action): Promise<Input> {
@@ -64,10 +70,12 @@ export function openParts(table: Table, retentionMs: number) {
     },
 
     /** Keeps a large input for as long as its action: without end while that is unfinished or held. */
-    async retain({ input, next, held }: Action): Promise<void> {
+    async retain({ input, next, held, ...times }: Action): Promise<void> {
       if (!('parts' in input)) return;
       const change =
-        next || held ? { remove: '#expires' } : { set: '#expires = :expires', values: { expires: expiry() } };
+        next || held
+          ? { remove: '#expires' }
+          : { set: '#expires = :expires', values: { expires: expiry(retainedFrom(times)) } };
       await Promise.all(keysOf(input).map((key) => table.update(key, { ...change, if: 'attribute_exists(#pk)' })));
     },
   };

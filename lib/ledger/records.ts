@@ -1,4 +1,4 @@
-import type { Item, Table } from '../aws/table.ts';
+import type { Clause, Item, Table } from '../aws/table.ts';
 import { parseJson, stringifyJson } from '../contract/json.ts';
 import type { Action } from './action.ts';
 import { dueTimeOf } from './due.ts';
@@ -30,8 +30,7 @@ export function openRecords(table: Table, { retentionMs, redispatchMs }: LedgerS
       item.due_shard = shardOf(id);
       item.due_key = timeKey(due, id);
     } else if (!action.held) {
-      const from = Math.max(action.finished_at ?? action.created_at, action.kept_from ?? 0);
-      item.expires = Math.ceil((from + retentionMs) / 1000);
+      item.expires = Math.ceil((retainedFrom(action) + retentionMs) / 1000);
     }
     return item;
   }
@@ -46,9 +45,7 @@ export function openRecords(table: Table, { retentionMs, redispatchMs }: LedgerS
     // The creator's token stays for good: one who wrongly believed that it lost would refund a charge that is in use.
     const writes = [token, ...action.writes];
     const stamped = { ...action, writes: writes.length > TOKENS_KEPT ? writes.toSpliced(-2, 1) : writes };
-    const condition = previous
-      ? { if: '#token = :previous', values: { previous } }
-      : { if: 'attribute_not_exists(#pk) OR #expires <= :now', values: { now: Date.now() / 1000 } };
+    const condition = previous ? { if: '#token = :previous', values: { previous } } : ifAbsent();
     let failure: unknown;
     try {
       if (await table.put(toItem(stamped), condition)) return { action: stamped, won: true };
@@ -99,6 +96,14 @@ export function openRecords(table: Table, { retentionMs, redispatchMs }: LedgerS
       throw new Error(`${action.id} is changing too fast to update.`);
     },
   };
+}
+
+export function retainedFrom(action: Pick<Action, 'created_at' | 'finished_at' | 'kept_from'>): number {
+  return Math.max(action.finished_at ?? action.created_at, action.kept_from ?? 0);
+}
+
+export function ifAbsent(): Clause {
+  return { if: 'attribute_not_exists(#pk) OR #expires <= :now', values: { now: Date.now() / 1000 } };
 }
 
 /** DynamoDB deletes an expired item days late, so expiry is checked here. */
