@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { outlineOf } from '../../lib/catalog/outline.ts';
 import { abilitySchema } from '../../lib/contract/ability.ts';
+import { profileOf } from '../../lib/discovery/index/profile.ts';
+import { PROFILES } from '../../lib/publish/profiles.ts';
 import { openBlobs } from '../../lib/registry/blobs.ts';
 import { ability, isWrite, refusal, system, useAdmin } from '../api/admin/harness.ts';
 
@@ -8,10 +10,12 @@ const admin = useAdmin();
 
 test('the deployment takes 20,000 abilities and refuses the next', async () => {
   // The batch is stored directly, since uploading this many documents would take the test most of a minute.
-  const model = outlineOf(abilitySchema.parse(ability('bulk')));
+  const document = abilitySchema.parse(ability('bulk'));
+  const model = outlineOf(document);
   const outlines = Array.from({ length: 19_999 }, (_, at) => ({ ...model, id: `n${at}`, key: `ability:n${at}` }));
   await admin.apply([system()], { namespace: 'bulk' });
   const bulk = await openBlobs(admin.table).write('batch:bulk', outlines);
+  await openBlobs(admin.table).write(PROFILES, [profileOf(document, model.version)], bulk);
   await admin.client.commit({ namespace: 'bulk', base: 1, batches: [bulk] });
   expect((await admin.apply([system(), ability('last')])).published).toBe(true);
 
