@@ -23,30 +23,31 @@ export function parseFile(given: string, file: string): ParsedFile {
   const text = given.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
   const placeOf = placesIn(text, file);
   const problemOf = ({ offset, message }: Fault): Problem => ({ ...placeOf(offset), path: [], message });
-  // Syntax trees are many times the size of their text, so they are only kept once a place is asked for.
-  let trees: Document.Parsed[] | undefined;
-  const locator =
-    (index: number) =>
-    (path: Path): Place => {
-      trees ??= [...documentsIn(text)];
-      return placeOf(offsetOf(trees[index]?.contents, path));
+  // A syntax tree is many times the size of its text, so a document's is only kept once a place in it is asked for.
+  const locator = (start: number, end: number): Parsed['locate'] => {
+    let trees: Document.Parsed[] | undefined;
+    return (path) => {
+      trees ??= [...documentsIn(text.slice(start, end))];
+      return placeOf(start + offsetOf(trees[0]?.contents, path));
     };
+  };
 
   if (/\.json$/i.test(file) && text.trim()) {
     const { value, fault } = readJson(text);
     if (fault) return { parsed: [], problems: [problemOf(fault)], unparsed: [text] };
-    if (value !== undefined) return { parsed: [{ value, locate: locator(0) }], problems: [], unparsed: [] };
+    if (value !== undefined)
+      return { parsed: [{ value, locate: locator(0, text.length) }], problems: [], unparsed: [] };
   }
 
   const result: ParsedFile = { parsed: [], problems: [], unparsed: [] };
   const allowance = { left: LIMITS.documentBytes + ALIAS_GROWTH * text.length };
-  let index = 0;
   for (const document of documentsIn(text)) {
     const faults = syntaxFaults(document, text);
     const value = faults.length > 0 ? null : toJson(document.contents, allowance, faults);
-    const locate = locator(index++);
+    const [start, , end] = document.range;
+    const locate = locator(text.slice(0, start).lastIndexOf('\n') + 1, end);
     for (const fault of faults) result.problems.push(problemOf(fault));
-    if (faults.length > 0) result.unparsed.push(text.slice(document.range[0], document.range[2]));
+    if (faults.length > 0) result.unparsed.push(text.slice(start, end));
     else if (value !== null) result.parsed.push({ value, locate });
   }
   return result;

@@ -1,20 +1,38 @@
 import { formatProblem } from '../catalog/problem.ts';
 import type { Source } from '../catalog/read.ts';
 import type { AnyAbility } from '../contract/workflow.ts';
-import { findOverlaps } from '../discovery/overlap.ts';
+import { findOverlaps, type Overlap } from '../discovery/overlap.ts';
+import { count } from './terminal.ts';
 
-const SHOWN = 50;
+const SHOWN = 10;
 
+/** One warning for each group of abilities that overlap, the largest groups first. */
 export function overlapWarnings(sources: Source[]): string[] {
   const byId = new Map(
     sources.filter(({ outline }) => outline.kind === 'ability').map((source) => [source.outline.id, source]),
   );
   const overlaps = findOverlaps([...byId.values()].map(({ document }) => document as AnyAbility));
-  const warnings = overlaps.slice(0, SHOWN).map(({ ability_id, other, trigger }) => {
+  const groups = groupsOf(overlaps).sort((a, b) => b.size - a.size);
+  const warnings = groups.slice(0, SHOWN).map(({ first: { ability_id, other, trigger }, size }) => {
     const path = [trigger ? 'trigger' : 'description'];
-    const cause = trigger ? `both have the trigger "${trigger}"` : 'their descriptions are nearly the same';
-    const message = `${ability_id} overlaps with ${other}: ${cause}. Say how they differ, or give one an avoid_when`;
+    const others = size > 2 ? `${other} and ${size - 2} more` : other;
+    const cause = trigger ? `they have the trigger "${trigger}"` : 'their descriptions are nearly the same';
+    const message = `${ability_id} overlaps with ${others}: ${cause}. Say how they differ, or give one an avoid_when`;
     return formatProblem({ ...byId.get(ability_id)?.locate(path), path: [], message });
   });
-  return overlaps.length > SHOWN ? [...warnings, `${overlaps.length - SHOWN} more abilities overlap.`] : warnings;
+  const rest = groups.length - SHOWN;
+  return rest > 0 ? [...warnings, `Not shown: ${count(rest, 'more group')} of abilities that overlap.`] : warnings;
+}
+
+type Group = { first: Overlap; size: number };
+
+function groupsOf(overlaps: Overlap[]): Group[] {
+  const groups = new Map<string, Group>();
+  for (const overlap of overlaps) {
+    const keyOf = (id: string): string => `${id} ${overlap.trigger?.trim().toLowerCase() ?? ''}`;
+    const group = groups.get(keyOf(overlap.other)) ?? { first: overlap, size: 1 };
+    group.size++;
+    groups.set(keyOf(overlap.other), group).set(keyOf(overlap.ability_id), group);
+  }
+  return [...new Set(groups.values())];
 }

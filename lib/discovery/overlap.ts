@@ -8,7 +8,8 @@ const ALIKE = 0.75;
 const RARE_WORDS = 3;
 const NEIGHBOURS = 10;
 
-type Text = { ability: AnyAbility; weights: Map<string, number> };
+/** `verb` is the first word, unless that is a light one such as "get". */
+type Text = { ability: AnyAbility; words: Set<string>; verb?: string; weights: Map<string, number> };
 
 /**
  * Abilities that have an earlier one's trigger, or nearly its description. An author who has put the two in different
@@ -23,7 +24,7 @@ export function findOverlaps(abilities: AnyAbility[]): Overlap[] {
     const rivals = (other?: AnyAbility): other is AnyAbility => other !== undefined && !toldApart(ability, other);
     const rare = [...weights.keys()].slice(0, RARE_WORDS);
     const near = new Set(rare.flatMap((word) => byWord.get(word)?.slice(-NEIGHBOURS) ?? []));
-    const twin = [...near].find((other) => rivals(other.ability) && cosine(weights, other.weights) >= ALIKE);
+    const twin = [...near].find((other) => rivals(other.ability) && sayTheSame(text, other));
     const trigger = ability.trigger?.find((phrase) => rivals(byTrigger.get(keyOf(phrase))));
     const other = trigger ? byTrigger.get(keyOf(trigger)) : twin?.ability;
     if (other) overlaps.push({ ability_id: ability.ability_id, other: other.ability_id, trigger });
@@ -32,6 +33,14 @@ export function findOverlaps(abilities: AnyAbility[]): Overlap[] {
     for (const phrase of ability.trigger ?? []) byTrigger.set(keyOf(phrase), ability);
   }
   return overlaps;
+}
+
+function sayTheSame(a: Text, b: Text): boolean {
+  if (a.words.size === b.words.size && [...a.words].every((word) => b.words.has(word))) return true;
+  // An API's operations are described to one pattern, so the one word that differs is what matters.
+  if ((a.ability.source && b.ability.source) || a.ability.effect !== b.ability.effect) return false;
+  if (a.verb && b.verb && !a.words.has(b.verb) && !b.words.has(a.verb)) return false;
+  return cosine(a.weights, b.weights) >= ALIKE;
 }
 
 function keyOf(phrase: string): string {
@@ -45,10 +54,10 @@ function toldApart(a: AnyAbility, b: AnyAbility): boolean {
 
 /** Each description as a vector of length 1, with the rarest of the words that it shares first. */
 function weigh(abilities: AnyAbility[]): Text[] {
-  const wordsOf = abilities.map(({ description }) => {
-    const terms = termsOf(description).filter(({ kind }) => kind === 'word' || kind === 'number');
-    return [...new Set(terms.map(({ term }) => term))];
-  });
+  const terms = abilities.map(({ description }) =>
+    termsOf(description).filter(({ kind }) => kind === 'word' || kind === 'number'),
+  );
+  const wordsOf = terms.map((own) => [...new Set(own.map(({ term }) => term))]);
   const uses = new Map<string, number>();
   for (const word of wordsOf.flat()) uses.set(word, (uses.get(word) ?? 0) + 1);
   const usesOf = (word: string): number => uses.get(word) as number;
@@ -57,7 +66,8 @@ function weigh(abilities: AnyAbility[]): Text[] {
     const length = Math.hypot(...words.map(weightOf));
     const shared = words.filter((word) => usesOf(word) > 1).sort((a, b) => usesOf(a) - usesOf(b));
     const weights = new Map(shared.map((word) => [word, weightOf(word) / length]));
-    return { ability: abilities[at] as AnyAbility, weights };
+    const verb = terms[at]?.[0]?.weight === 1 ? words[0] : undefined;
+    return { ability: abilities[at] as AnyAbility, words: new Set(words), verb, weights };
   });
 }
 
