@@ -100,7 +100,12 @@ export function openAccess(
         .filter((one) => Object.hasOwn(one, chosen ?? ''))
         .sort((a, b) => Object.keys(a).length - Object.keys(b).length)[0] ?? {};
     if (Object.keys(need).length > 1) {
-      warn(`some operations need ${Object.keys(need).join(' and ')} together, and only ${chosen} is sent`);
+      const unsent = Object.keys(need).filter((name) => name !== chosen);
+      warn(
+        `some operations need ${Object.keys(need).join(' and ')} together, but a system has one credential: ` +
+          `${chosen} is sent and ${unsent.join(' and ')} is not, so expect the system to refuse them. ` +
+          `A value that is no secret, such as an app id, can go in the system's headers`,
+      );
     }
 
     const key = `${url} ${chosen}`;

@@ -1,5 +1,6 @@
 import { isObject, type Json, type JsonObject } from '../../contract/json.ts';
 import { mediaType } from '../../contract/styles.ts';
+import { ImportError } from '../failure.ts';
 import { listOf, objectOf, textOf } from './description.ts';
 import type { Family } from './family.ts';
 import { proseOf, sentences } from './prose.ts';
@@ -64,6 +65,8 @@ export function bodyOf(body: JsonObject, where: string, family: Family, schemas:
     let rank = ENCODINGS.findIndex(([pattern]) => pattern.test(type));
     let encoding = ENCODINGS[rank]?.[1] as string;
     if (/^(\*|application)\/\*/.test(type) && isData) [rank, encoding] = [0.5, 'json'];
+    // Such as "" or "json", which are no media types.
+    if (!type.includes('/') && isData) encoding = 'json';
     if (encoding === 'json' && conjuncts(media.schema).some(({ format }) => format === 'binary')) encoding = 'binary';
     const hasFiles = encoding === 'multipart' && fields.some(([, field]) => isFile(field) || isFiles(field));
     return { type, media, fields, encoding, rank: hasFiles ? 2.5 : rank };
@@ -71,6 +74,9 @@ export function bodyOf(body: JsonObject, where: string, family: Family, schemas:
   const [offer] = offers.sort((a, b) => a.rank - b.rank);
   if (!offer) return undefined;
   const { type, media, fields, encoding } = offer;
+
+  if (encoding === 'multipart' && conjuncts(media.schema).some(({ type }) => type === 'string' || type === 'array'))
+    throw new ImportError('its multipart body does not name its parts');
 
   const overrides: Overrides = new Map();
   const styles: [string, JsonObject][] = [];

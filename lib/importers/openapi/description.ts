@@ -95,6 +95,9 @@ async function readReferenced(
   const bounds = home && new URL(home.startsWith('file:') ? '.' : '/', home).href;
   const absolute = (ref: string, file: string): string => {
     if (ref.startsWith('#')) return `${file}${ref}`;
+    // Early Swagger named a definition without its pointer.
+    if (!file && !/[/~]|\.(json|ya?ml)$/.test(ref) && Object.hasOwn(objectOf(root.definitions), ref))
+      return `#/definitions/${ref}`;
     const [address = '', pointer = ''] = ref.split(/#(.*)/s);
     const url = home && URL.canParse(address, file || home) ? new URL(address, file || home).href : address;
     if (url === home) return `#${pointer}`;

@@ -77,7 +77,7 @@ export async function importOpenApi(text: string, options: ImportOptions): Promi
     const { source, method, own, item } = operation;
     if (method === 'TRACE' || method === 'QUERY') throw new ImportError(`the method ${method} is not supported`);
     if (source.length > 2000) throw new ImportError('its path is longer than 2000 characters');
-    const signature = signatureOf(description, operation);
+    const signature = signatureOf(description, operation, warn);
     const body = signature.body && bodyOf(signature.body, source, family, schemas);
     const { input, template } = requestOf(operation, signature.parameters, body, access.auth, {
       family,

@@ -1,6 +1,6 @@
 import { isObject, type Json, type JsonObject } from '../../contract/json.ts';
 import { ImportError } from '../failure.ts';
-import { type Description, listOf, objectOf, textOf } from './description.ts';
+import { type Description, objectOf, textOf } from './description.ts';
 
 /** An operation as it is written. `source` is `GET /pets/{id}`. */
 export type Operation = {
@@ -38,9 +38,18 @@ export function operationsOf(description: Description, skipped: Skipped[]): Oper
   });
 }
 
-export function signatureOf({ root, dialect, resolve }: Description, { item, own: written }: Operation): Signature {
+export function signatureOf(
+  { root, dialect, resolve }: Description,
+  { source, item, own: written }: Operation,
+  warn: (text: string) => void,
+): Signature {
   const own = resolve(written);
-  const declared = [...listOf(item.parameters), ...listOf(own.parameters)].filter(isObject).map(resolve);
+  const [shared = [], particular = []] = [item, own].map(({ parameters }) =>
+    [parameters].flat().filter(isObject).map(resolve).map(tidy),
+  );
+  const declared = [...shared, ...particular];
+  const bodies = particular.filter((parameter) => parameter.in === 'body').map(({ name }) => textOf(name));
+  if (bodies.length > 1) warn(`${source}: a request has one body, so of ${bodies.join(', ')} only the last is sent`);
   const identity = ({ in: place, name }: JsonObject): string =>
     `${place} ${place === 'body' ? '' : place === 'header' ? textOf(name).toLowerCase() : name}`;
   const all = [...new Map(declared.map((parameter) => [identity(parameter), parameter])).values()];
@@ -54,7 +63,9 @@ export function signatureOf({ root, dialect, resolve }: Description, { item, own
       .map((parameter) =>
         dialect === '2.0' || !(parameter.schema || parameter.content) ? upgrade(parameter) : parameter,
       ),
-    body: isObject(own.requestBody) ? resolve(own.requestBody) : bodyOf(all.filter(isBody), types('consumes')),
+    body: isObject(own.requestBody)
+      ? withContent(tidy(resolve(own.requestBody)))
+      : bodyOf(all.filter(isBody), types('consumes')),
     responses: successes.map(([, given]) => {
       try {
         const response = resolve(given);
@@ -65,6 +76,17 @@ export function signatureOf({ root, dialect, resolve }: Description, { item, own
       }
     }),
   };
+}
+
+/** People also write `in: Query` and `required: "true"`. */
+function tidy(written: JsonObject): JsonObject {
+  const place = textOf(written.in).toLowerCase().replace('formdata', 'formData');
+  return { ...written, ...(place && { in: place }), ...(written.required === 'true' && { required: true }) };
+}
+
+/** A body that is written Swagger's way, with its schema in place of `content`. */
+function withContent(body: JsonObject): JsonObject {
+  return body.schema && !body.content ? { ...body, content: contentOf([], { schema: body.schema }) } : body;
 }
 
 const COLLECTIONS = new Map([

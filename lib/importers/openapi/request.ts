@@ -7,6 +7,7 @@ import { type Body, JSON_TYPE } from './body.ts';
 import { listOf, objectOf, textOf } from './description.ts';
 import type { Family } from './family.ts';
 import type { Operation } from './operations.ts';
+import { PLACEHOLDER, SPANS, withPathParameters } from './route.ts';
 import type { Schemas } from './schemas.ts';
 import { styleOf } from './style.ts';
 
@@ -19,7 +20,6 @@ const PLACES = new Map<Json | undefined, Place>([
   ['header', 'headers'],
   ['cookie', 'cookies'],
 ]);
-const PLACEHOLDER = /\{[+]?([^{}]+)\}/g;
 
 /** An operation's params, and the template that puts each in its place. */
 export function requestOf(
@@ -31,8 +31,7 @@ export function requestOf(
 ): { input: JsonObject; template: JsonObject } {
   const { source } = operation;
   const { path, parameters } = withPathParameters(operation, declared, warn);
-  const strange = parameters.find(({ in: place, name }) => !PLACES.has(place) || !textOf(name));
-  if (strange) {
+  for (const strange of parameters.filter(({ in: place, name }) => !PLACES.has(place) || !textOf(name))) {
     const fault = `the parameter ${textOf(strange.name)} has no ${strange.name ? 'known location' : 'name'}`;
     if (strange.required === true) throw new ImportError(fault);
     warn(`${source}: ${fault}, and is left out`);
@@ -69,7 +68,7 @@ export function requestOf(
         { ...(Array.isArray(raw.required) ? raw : unflagged), ...Object.fromEntries(notes) },
         source,
       );
-      const isRequired = place === 'path' || parameter.required === true || parameter.required === 'true';
+      const isRequired = place === 'path' || parameter.required === true;
       if (isRequired) required.push(param);
       sent[place]?.push([name, placeholderOf(param)]);
 
@@ -85,6 +84,7 @@ export function requestOf(
       // A path takes a list or an object only when it is told how.
       if (place === 'path' && !type && (mayBeObject || mayBe('array')))
         Object.assign(style, { style: 'simple', ...style });
+      if (place === 'path' && parameter[SPANS]) Object.assign(style, { allow_reserved: true });
       if (Object.keys(style).length > 0) styles[place]?.push([place === 'path' ? param : name, style]);
     }
   }
@@ -141,29 +141,4 @@ function isSetElsewhere(place: Place, name: string, auth: Auth | undefined): boo
   const header = name.toLowerCase();
   const ignored = ['content-type', 'accept', 'authorization', ...reservedHeadersOf({ auth })];
   return TRANSPORT_HEADERS.has(header) || ignored.includes(header);
-}
-
-/** Makes the path and its parameters agree, since documents often declare too few or too many. */
-function withPathParameters(
-  { source, path: written }: Operation,
-  declared: JsonObject[],
-  warn: Tools['warn'],
-): { path: string; parameters: JsonObject[] } {
-  const byName = new Map(declared.filter((one) => one.in === 'path').map((one) => [textOf(one.name), one]));
-  // A fragment only tells operations on one path apart. The rest are routers' spellings of a placeholder.
-  const path = `/${written.trim().replace(/#.*/s, '').replace(/^\//, '')}`
-    .replace(/(?<=\/)[:*](\w+)/g, (all, name) => (byName.has(name) ? `{${name}}` : all))
-    .replace(/\{([^{}:*]+)(?:\*|:(?:[^{}]|\{[\d,]+\})*)\}/g, (all, name) =>
-      byName.has(all.slice(1, -1)) ? all : `{${name}}`,
-    );
-  if (/^[^?]*\/\.\.?(?:[/?]|$)/.test(path)) throw new ImportError('its path has a "." or ".." segment');
-  const used = new Set(Array.from(path.matchAll(PLACEHOLDER), ([, name = '']) => name.trim()));
-  if (used.has('')) throw new ImportError('its path has a placeholder without a name');
-  for (const name of byName.keys()) {
-    if (!used.has(name)) warn(`${source}: the path parameter ${name} is not in the path, and is left out`);
-  }
-  const inPath = [...used].map(
-    (name) => byName.get(name) ?? { name, in: 'path', schema: { type: ['string', 'integer'] } },
-  );
-  return { path, parameters: [...inPath, ...declared.filter((one) => one.in !== 'path')] };
 }

@@ -67,6 +67,19 @@ export function openSchemas(
     return hidden.map(([name]) => name);
   }
 
+  /** Generators write inheritance so, but by the standard a closed part refuses the fields of the others. */
+  function warnIfShutOut(raw: JsonObject, { where }: Spot): void {
+    const parts = conjuncts(raw);
+    const closed = parts.filter((part) => part.additionalProperties === false && !part.patternProperties);
+    if (closed.length === 0) return;
+    const [name] =
+      fieldsOf(parts).find(([name]) => closed.some((part) => !Object.hasOwn(objectOf(part.properties), name))) ?? [];
+    if (name === undefined) return;
+    warn(
+      `${where}: ${name} is always refused, since another part of its allOf has additionalProperties: false; delete that line if the system takes it`,
+    );
+  }
+
   const flat = new Map<JsonObject, boolean>();
   function isFlat(raw: JsonObject): boolean {
     if (!flat.has(raw)) flat.set(raw, !/"(\$ref|discriminator)":/.test(stringifyJson(raw)));
@@ -124,6 +137,8 @@ export function openSchemas(
         ? new Map([...hidden.map((name) => [name, undefined] as const), ...(outer.overrides ?? [])])
         : outer.overrides;
     const spot: Spot = { ...outer, overrides, chain: [...outer.chain, given] };
+
+    if (raw.allOf && direction === 'request') warnIfShutOut(raw, spot);
 
     let schema: JsonObject;
     const choices = raw.const !== undefined ? [raw.const] : listOf(raw.enum);

@@ -1,0 +1,105 @@
+import { expect, test } from 'vitest';
+import { compileParams } from '../../lib/catalog/params/validate.ts';
+import { api, body, imported, object, ref, text, withBody } from './support.ts';
+
+const one = async (path, operation, more?) => {
+  const { abilities, warnings } = await imported(api({ [path]: { post: operation } }, more));
+  return { ...abilities[0], params: Object.keys(abilities[0].input_schema.properties), warnings };
+};
+const id = { name: 'id', in: 'path', schema: { type: 'integer' } };
+const query = (name) => ({ name, in: 'query', schema: text });
+
+test.each([':id', '<id>', '<int:id>', '{{id}}', '{id?}', '{id+}', '{*id}', '{**id}', '{id*}', '{id:[0-9]{2}}'])(
+  '%s in a path is the declared parameter',
+  async (spelling) => {
+    const { action_template, input_schema, warnings } = await one(`/a/${spelling}/b`, { parameters: [id] });
+    expect([action_template.path, input_schema.properties, warnings]).toEqual([
+      '/a/${params.id}/b',
+      { id: { type: 'integer' } },
+      [],
+    ]);
+  },
+);
+
+test('a path parameter that is declared in another case keeps its schema', async () => {
+  const { input_schema, warnings } = await one('/a/{userId}', { parameters: [{ ...id, name: 'user_id' }] });
+  expect([input_schema.properties, warnings]).toEqual([{ userId: { type: 'integer' } }, []]);
+});
+
+test('a resource name spans segments, in its own shape only', async () => {
+  const ability = await one('/v1/{name=shelves/*/books/*}:move', {});
+  expect(ability.action_template).toMatchObject({
+    path: '/v1/${params.name}:move',
+    styles: { path: { name: { allow_reserved: true } } },
+  });
+  const check = await compileParams(ability);
+  const fits = (name) => 'params' in check({ name }, {});
+  expect(['shelves/1/books/2', 'users/1', 'shelves/1/books/2/x'].map(fits)).toEqual([true, false, false]);
+});
+
+test.each([
+  ['/a?action=list&q={q}', ['action', 'q'], '/a?action=list', ['q']],
+  ['/a?q=', ['q'], '/a', ['q']],
+  ['/a?uploads', ['uploads'], '/a?uploads', []],
+  ['/a{?page,size}', ['page'], '/a', ['page', 'size']],
+])('the query of %s is sent once', async (written, declared, path, params) => {
+  const ability = await one(written, { parameters: declared.map(query) });
+  const { action_template } = ability;
+  expect([action_template.path, Object.keys(action_template.query ?? {}), ability.params]).toEqual([
+    path,
+    params,
+    params,
+  ]);
+});
+
+test('a location in capitals, required as text and a parameter outside a list are understood', async () => {
+  const { action_template, input_schema } = await one('/a', {
+    parameters: { name: 'q', in: 'Query', required: 'true' },
+    requestBody: { required: 'true', schema: object({ a: text }) },
+  });
+  expect(action_template).toMatchObject({ query: { q: '${params.q}' }, body: '${params.body}' });
+  expect(input_schema).toMatchObject({ required: ['q', 'body'], properties: { body: { type: 'object' } } });
+});
+
+test.each(['', 'json'])('a body of the type "%s" is JSON', async (type) => {
+  const { action_template, input_schema } = await one('/a', { requestBody: body(object({ a: text }), type) });
+  expect([action_template.encoding, input_schema.properties.body.type]).toEqual([undefined, 'object']);
+});
+
+test('what could never be sent rightly is skipped, with the reason', async () => {
+  const { skipped } = await imported(
+    api({
+      '/fine': { get: {} },
+      '/lost': { get: { parameters: [{ name: 'a' }, { name: 'b', required: true }] } },
+      'https://depot.example.com/a': { get: {} },
+      '/parts': { post: { requestBody: body(text, 'multipart/form-data') } },
+    }),
+  );
+  expect(skipped.map(({ reason }) => reason)).toEqual([
+    'the parameter b has no known location',
+    'its path is a whole URL',
+    'its multipart body does not name its parts',
+  ]);
+});
+
+test('Swagger may name a definition bare, and a second body is warned of', async () => {
+  const parameters = ['a', 'b'].map((name) => ({ name, in: 'body', schema: { $ref: 'Bin' } }));
+  const swagger = { openapi: '2.0', definitions: { Bin: object({ size: text }) } };
+  const { input_schema, warnings } = await one('/a', { parameters }, swagger);
+  expect(input_schema.properties.body.properties).toEqual({ size: text });
+  expect(warnings).toEqual(['POST /a: a request has one body, so of a, b only the last is sent']);
+});
+
+test('a field that a closed part of allOf shuts out is warned of', async () => {
+  const Base = { ...object({ a: text }), additionalProperties: false };
+  const warningsFor = async (more) => (await withBody({ allOf: [ref('Base'), object(more)] }, { Base })).warnings;
+  expect(await warningsFor({ b: text })).toEqual([expect.stringContaining('b is always refused')]);
+  expect(await warningsFor({ a: text })).toEqual([]);
+});
+
+test('two credentials at once get a warning that says which is not sent', async () => {
+  const key = (name) => ({ type: 'apiKey', in: 'header', name });
+  const components = { securitySchemes: { key: key('X-Key'), app: key('X-App') } };
+  const { warnings } = await one('/a', { security: [{ key: [], app: [] }] }, { components });
+  expect(warnings).toEqual([expect.stringContaining('key is sent and app is not, so expect the system to refuse')]);
+});
