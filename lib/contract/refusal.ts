@@ -74,5 +74,5 @@ export function refuseFor(waitMs: number, code: RefusalCode, summary: string): R
 /** One sentence about the first few bad fields. */
 export function describeFields(fields: FieldProblem[]): string {
   const shown = fields.slice(0, 3).map(({ path, problem }) => `${path} ${problem}`);
-  return `${shown.join('; ')}${fields.length > 3 ? `; and ${fields.length - 3} more` : ''}.`;
+  return `${shown.join('; ')}${fields.length > 3 ? `; and ${fields.length - 3} more` : ''}.`.replace(/\?\.$/, '?');
 }

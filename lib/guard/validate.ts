@@ -16,7 +16,11 @@ export function validate({ ability, checkParams }: Published, given: JsonObject,
   const checked = checkParams(given, filled);
   if ('params' in checked) return checked.params;
   const { fields } = checked;
-  const next = `Correct ${[...new Set(fields.slice(0, 5).map(({ path }) => path))].join(', ')} and call again.`;
+  // The model cannot give these, so asking it to would only make it try.
+  const stored = fields.find(({ path }) => Object.hasOwn(filled, path) && !Object.hasOwn(given, path));
+  const next = stored
+    ? `You cannot set ${stored.path}. Tell the user that the application must correct it.`
+    : `Correct ${[...new Set(fields.slice(0, 5).map(({ path }) => path))].join(', ')} and call again.`;
   return new Refusal('invalid_params', describeFields(fields), next, { fields });
 }
 

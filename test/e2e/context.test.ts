@@ -32,6 +32,13 @@ describe('stored context', () => {
     });
   });
 
+  test('does not ask the model to correct a stored value', async () => {
+    const { call, key } = await world.scene({ put: { input } });
+    await store(key, 'tasks/t', { order_id: 5 });
+    expect((await call('put', {}, { task_id: 't' })).body.error.next).toMatch(/^You cannot set order_id/);
+    expect((await call('put', { order_id: 'x' }, { task_id: 't' })).body.error.next).toMatch(/^Correct order_id/);
+  });
+
   test("is not another agent's or another user's to read, use or change", async () => {
     const { call, key, newKey, get } = await world.scene({ put: { input } });
     await store(key, 'tasks/t', { order_id: 'SO-1' }, { 'reach-user': 'u1' });

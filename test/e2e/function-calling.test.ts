@@ -36,7 +36,10 @@ test("each format gives its provider's tool, and the model's call comes back as 
 
   const codeOf = async (call) => (await client.callTool({ tool, ...call })).error.code;
   expect(await codeOf({ arguments: { order_id: 'S' } })).toBe('invalid_params');
-  expect(await codeOf({ arguments: '{"order_id":' })).toBe('malformed_request');
+  expect(await client.callTool({ tool, arguments: '{"order_id":' })).toMatchObject({
+    summary: 'arguments is not a whole JSON object.',
+    error: { code: 'malformed_request' },
+  });
   expect(await codeOf({ ability_id: s.id('other') })).toBe('malformed_request');
   expect(await codeOf({ tool: 'made_up' })).toBe('unknown_ability');
   expect(s.sent('refund').map(({ text }) => text)).toEqual([

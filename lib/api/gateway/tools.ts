@@ -73,9 +73,13 @@ export async function fromToolCall({ catalog }: Runtime, body: JsonObject): Prom
   const ability_id = await catalog.tools.abilityOf(tool);
   if (!ability_id) return unknownTool(tool, 'Call one of the tools that you were given.');
   const params = typeof given === 'string' ? parseBody(given) : (given ?? {});
-  if (params instanceof Refusal) return params;
-  if (!isObject(params))
-    return new Refusal('malformed_request', 'arguments is not an object.', 'Send one JSON object.');
+  if (params instanceof Refusal && params.code === 'too_large') return params;
+  if (params instanceof Refusal || !isObject(params))
+    return new Refusal(
+      'malformed_request',
+      'arguments is not a whole JSON object.',
+      'Call again with all the arguments as one JSON object.',
+    );
 
   const ability = (await catalog.find(ability_id))?.ability;
   if (ability && !sketches.has(ability)) sketches.set(ability, sketchOf(inputSchemaOf(ability)));

@@ -50,8 +50,9 @@ function lookup<Schema extends z.ZodType>(
   work: (runtime: Runtime, request: Request, input: z.output<Schema>) => Promise<ToolResult | Refusal>,
 ): Lookup {
   return async (runtime, request, given) => {
-    // Models often write null for what they mean to leave out.
-    const input = conform(schema, Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null)));
+    // Models often write null or "" for what they mean to leave out.
+    const meant = Object.entries(given).filter(([, value]) => value !== null && value !== '');
+    const input = conform(schema, Object.fromEntries(meant));
     const result = input instanceof Refusal ? input : await work(runtime, request, input);
     return result instanceof Refusal ? resultOf(result.toReply()) : result;
   };

@@ -122,6 +122,7 @@ test('past 40 abilities only the reach tools are listed, and a scene is listed w
   expect(new Set(await listed('?scene=rest')).size).toBe(107);
   const { call } = await connect(world.gateway.url, s.key, { query: '?scene=few' });
   expect((await call('reach_search', { limit: null })).abilities).toHaveLength(3);
+  expect((await call('reach_search', { ability_id: '', scene: '', cursor: '' })).abilities).toHaveLength(3);
   expect(await call(`${s.name}_a50`)).toMatchObject({ status: 'succeeded' });
 });
 
