@@ -18,8 +18,8 @@ export const name = z
 export const permission = z.string().regex(/^[^\s*]{1,300}$/, 'must be 1 to 300 characters, without spaces or "*"');
 
 export const duration = z
-  .string()
-  .regex(DURATION, 'must be a duration such as 30s, 10m, 24h or 7d')
+  .string('must be a duration such as 30s, 10m, 24h or 7d')
+  .regex(DURATION)
   .refine((text) => !(durationMs(text) > durationMs('365d')), 'must be at most 365d');
 
 export const httpUrl = z

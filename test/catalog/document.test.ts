@@ -17,6 +17,10 @@ cases([
   [{ ...ability({ abilty_id: 'a' }), ability_id: undefined }, 'did you mean ability_id?'],
   [ability({ effect: undefined }), 'effect is required'],
   [ability({ description: null }), 'description has no value'],
+  [
+    ability({ approval: { expires_in: 10 } }),
+    'approval.expires_in must be a duration such as 30s, 10m, 24h or 7d, not 10',
+  ],
   [ability({ name: 5 }), 'name must be text, not 5; put it in quotes'],
   [ability({ timeout_ms: 0 }), 'timeout_ms must be at least 1'],
   [ability({}, { method: 'get' }), 'must be GET, HEAD, POST, PUT, PATCH, DELETE or OPTIONS, not "get"'],
