@@ -5,6 +5,11 @@ export function clip(text: string, max: number): string {
   return text.length <= max ? text : `${text.slice(0, max - 1).replace(/[\ud800-\udbff]$/, '')}…`;
 }
 
+/** Ends a text with a full stop unless it has one, so that another sentence can follow a person's own words. */
+export function withStop(text: string): string {
+  return /[.!?…。！？]$/.test(text) ? text : `${text}.`;
+}
+
 /** The names most like `name`, best first; none when nothing is close. */
 export function nearest(name: string, names: Iterable<string>, count = 1): string[] {
   const plain = (text: string): string => text.slice(0, 200).toLowerCase().replace(/[_.-]/g, '');

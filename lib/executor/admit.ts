@@ -87,7 +87,7 @@ async function clear(runtime: Runtime, call: Call): Promise<Run | Reply | Refusa
   const twin = fingerprint && isKeyless(call) && (await runtime.ledger.twins.claim(action));
   if (!twin) return { action, published, params, prepared, probe, streak, inline, until: call.until };
   await runtime.quotas.refund(charges);
-  return duplicate(twin);
+  return duplicate(runtime, twin);
 }
 
 /** Refused calls count toward a task's cap too, since a model can loop on those as well. */
@@ -124,7 +124,7 @@ async function findRepeat(
   // The agent may have repeated a failed write itself, however long before a person retries it.
   const failed = origin && (await runtime.ledger.get(origin.parent));
   const twin = await runtime.ledger.twins.find(fingerprint, failed?.created_at);
-  return twin && duplicate(twin);
+  return twin && duplicate(runtime, twin);
 }
 
 /** Nobody has said that this write is meant to be different from its twins. */

@@ -114,6 +114,8 @@ function conflict(action: Action, decision: DecisionKind): Refusal {
   const hint =
     next?.step === 'follow'
       ? `It follows its fallback: decide about ${action.recovery?.at(-1)?.action_id} instead.`
-      : `Only an action that ${STATES[decision]}.`;
+      : next?.step === 'watch' && decision !== 'cancel'
+        ? `It is a workflow: decide about the step that waits, which GET /v1/actions/${id} names.`
+        : `Only an action that ${STATES[decision]}.`;
   return new Refusal('conflict', `${id} is ${status}. ${action.result.summary}`, hint);
 }

@@ -1,4 +1,5 @@
 import type { Entry } from '../contract/entry.ts';
+import { withStop } from '../contract/text.ts';
 import type { Action, Flow, Halt } from '../ledger/action.ts';
 import { enter } from '../ledger/transitions.ts';
 import { pending } from './results.ts';
@@ -26,7 +27,7 @@ export function halt(action: Action, why: Halt): Action {
   const { run, machine, ...rest } = action.flow as Flow;
   const replaces = action.next?.step === 'watch' ? machine : undefined;
   const flow: Flow = { ...rest, run: run + 1, machine: machinesOf(action).undo, replaces, halt: why };
-  const result = pending(action, `${why.summary} Its steps are being undone.`);
+  const result = pending(action, `${withStop(why.summary)} Its steps are being undone.`);
   return enter({ ...action, flow, full_output: undefined }, 'running', result, { step: 'watch', at: Date.now() });
 }
 
@@ -43,7 +44,7 @@ export function closeCompensation(action: Action, said: (verb: string) => string
   const { result } = action;
   const next = undone ? 'Tell the user. A new call would start afresh.' : 'Tell the user which effects remain.';
   const summary = undone
-    ? `${action.flow?.halt?.summary} ${said('undone by hand')}`
+    ? `${withStop(action.flow?.halt?.summary as string)} ${said('undone by hand')}`
     : `${result.summary} ${said('closed as it stands')}`;
   const error = result.error && {
     ...result.error,

@@ -4,7 +4,8 @@ import type { Action } from '../ledger/action.ts';
 import { isInline } from './conclude.ts';
 import { requestDigestOf } from './draft.ts';
 import { follow, replyOf } from './results.ts';
-import type { Call } from './runtime.ts';
+import type { Books, Call } from './runtime.ts';
+import { doerOf, undosOf } from './undo.ts';
 
 /** The answer to a key that is in the ledger already. */
 export function replay(call: Call, earlier: Action): Reply | Refusal {
@@ -23,18 +24,23 @@ export function replay(call: Call, earlier: Action): Reply | Refusal {
   return { ...reply, next: undefined, error: { code: 'in_progress', retryable: true, next, retry_after_seconds: 1 } };
 }
 
-export function duplicate(twin: Action): Refusal {
+export async function duplicate(books: Books, twin: Action): Promise<Refusal> {
   const { status, summary, action_id, output, truncated, evidence } = replyOf(twin);
   const seconds = Math.round((Date.now() - twin.created_at) / 1000);
+  const asked = `The same write was asked for ${seconds} s ago, as ${twin.id}`;
+  const earlier = { status, summary, action_id, output, truncated, evidence };
+  const undo = status === 'succeeded' && (await undosOf(books, await doerOf(books, twin))).undos.at(-1);
+  if (undo && (undo.next || undo.status === 'succeeded')) {
+    return new Refusal(
+      'duplicate',
+      `${asked}, and ${undo.next ? 'is being' : 'has since been'} undone by ${undo.id}.`,
+      'Do not rely on the earlier result. To do it again on purpose, call again with a new idempotency_key.',
+      { earlier: { ...earlier, undo_action_id: undo.id } },
+    );
+  }
   const next =
     status === 'succeeded'
       ? 'Use the earlier result. To do it a second time on purpose, call again with a new idempotency_key.'
       : `Follow the earlier action with ${follow(twin.id)}. Only to do it a second time on purpose, call again with a new idempotency_key.`;
-  const earlier = { status, summary, action_id, output, truncated, evidence };
-  return new Refusal(
-    'duplicate',
-    `The same write was asked for ${seconds} s ago, as ${twin.id}, and is ${status}. ${summary}`,
-    next,
-    { earlier },
-  );
+  return new Refusal('duplicate', `${asked}, and is ${status}. ${summary}`, next, { earlier });
 }

@@ -16,8 +16,19 @@ import { withProgress } from './results.ts';
 import { type Books, type Run, type Runtime, scopeOf } from './runtime.ts';
 import { resume } from './work.ts';
 
-/** An action's undo has this one id, whether a caller or a compensation asks for it. */
-export const undoIdOf = (action: Action): string => childId(action, 'undo');
+/** An action's first undo has this one id, whether a caller or a compensation asks for it. */
+const undoIdOf = (action: Action): string => childId(action, 'undo');
+
+/** An undo that certainly had no effect is tried again at an id derived from its own, as a person's retry is. */
+export async function undosOf(books: Books, doer: Action): Promise<{ undos: Action[]; nextId: string }> {
+  const undos: Action[] = [];
+  for (let nextId = undoIdOf(doer); ; nextId = childId(undos.at(-1) as Action, 'retry')) {
+    const undo = await books.ledger.get(nextId);
+    if (!undo) return { undos, nextId };
+    undos.push(undo);
+    if (undo.next || undo.status === 'succeeded') return { undos, nextId };
+  }
+}
 
 /** The action whose call had the effect: this one, or the fallback that stood in for it. */
 export async function doerOf(books: Books, action: Action): Promise<Action> {
@@ -45,12 +56,18 @@ export async function undo(
   const action = await doerOf(runtime, asked);
   const target = await undoCallOf(runtime, action);
   if (target instanceof Refusal) return target;
-  const id = undoIdOf(action);
+  const { undos, nextId } = await undosOf(runtime, action);
+  const last = undos.at(-1);
+  // Asking again does not get around an approver's no.
+  const id = last?.status === 'rejected' ? last.id : nextId;
   const parent = { ...action, intent: why ?? `Undo ${action.id}.` };
   const { reply } = await runtime.admit(childCall(parent, 'undo', target, { id, identity, until }));
   if (reply.action_id === id) {
     await commit(runtime, asked, (current) =>
-      current.result.undo_action_id ? undefined : { ...current, result: { ...current.result, undo_action_id: id } },
+      [undefined, ...undos.map((tried) => tried.id)].includes(current.result.undo_action_id) &&
+      current.result.undo_action_id !== id
+        ? { ...current, result: { ...current.result, undo_action_id: id } }
+        : undefined,
     );
   }
   return reply;

@@ -1,17 +1,17 @@
 import pMap from 'p-map';
 import { Refusal } from '../contract/refusal.ts';
-import { clip } from '../contract/text.ts';
+import { clip, withStop } from '../contract/text.ts';
 import { commit, dispatch } from '../executor/commit.ts';
 import { askPerson, waitForPerson } from '../executor/conclude.ts';
 import { cancel } from '../executor/decide.ts';
 import { compensateAgain, halt } from '../executor/flow.ts';
 import { childCall, withoutGrants } from '../executor/lookup.ts';
 import { refuse } from '../executor/refuse.ts';
-import { doerOf, undoCallOf } from '../executor/undo.ts';
+import { doerOf, undoCallOf, undosOf } from '../executor/undo.ts';
 import type { Action, Halt, Origin, Result } from '../ledger/action.ts';
 import { enter, isBusy } from '../ledger/transitions.ts';
 import { type Answer, awaitAction, type Context, changeFlow, recordOf, surveyAll, tombstone } from './context.ts';
-import { changesIn, type Effect, effectsOf, undosOf } from './effects.ts';
+import { changesIn, type Effect, effectsOf } from './effects.ts';
 import { stepViewsOf } from './progress.ts';
 
 /** The tasks that undo a workflow. They work from the ledger, whatever path the execution took. */
@@ -92,7 +92,7 @@ async function close(context: Context): Promise<Answer> {
   const standing = effects.filter(({ undone }) => !undone);
   const base = { evidence: { workflow: run.published.ability.ability_id }, steps: stepViewsOf(states, true, effects) };
   const ended = (more: string): Result => ({
-    summary: `${summary} ${more}`,
+    summary: `${withStop(summary)} ${more}`,
     ...base,
     error:
       cause === 'undo' ? undefined : { code, retryable: false, next: 'Tell the user. A new call would start afresh.' },
@@ -101,7 +101,9 @@ async function close(context: Context): Promise<Answer> {
   const won = await changeFlow(context, (action) => {
     if (standing.length > 0) {
       const next = `Do not repeat it. Tell the user that a person has it; GET /v1/actions/${action.id} shows the end.`;
-      const result = { ...ended(`It was not fully undone. ${standing.slice(0, 5).map(whyItStands).join(' ')}`) };
+      const result = {
+        ...ended(`It was not fully undone. ${standing.slice(0, 5).map(whyItStands).map(withStop).join(' ')}`),
+      };
       result.error = { code: 'effect_stands', retryable: false, next };
       return askPerson(enter(action, 'compensation_failed', result, waitForPerson()));
     }

@@ -1,8 +1,7 @@
 import pMap from 'p-map';
 import type { Books } from '../executor/runtime.ts';
-import { doerOf, undoIdOf } from '../executor/undo.ts';
+import { doerOf, undosOf } from '../executor/undo.ts';
 import type { Action } from '../ledger/action.ts';
-import { childId } from '../ledger/ids.ts';
 import type { StepState } from './survey.ts';
 
 /** What a workflow has changed, and how far each change has been undone. */
@@ -19,17 +18,6 @@ export function changesIn(states: Map<string, StepState>): (StepState & { action
   return [...states.values()]
     .filter((state): state is StepState & { action: Action } => state.action !== undefined && hadEffect(state.action))
     .sort((a, b) => b.rank - a.rank);
-}
-
-/** An undo that certainly had no effect is tried again at an id derived from its own, as a person's retry is. */
-export async function undosOf(books: Books, doer: Action): Promise<{ undos: Action[]; nextId: string }> {
-  const undos: Action[] = [];
-  for (let nextId = undoIdOf(doer); ; nextId = childId(undos.at(-1) as Action, 'retry')) {
-    const undo = await books.ledger.get(nextId);
-    if (!undo) return { undos, nextId };
-    undos.push(undo);
-    if (undo.next || undo.status === 'succeeded') return { undos, nextId };
-  }
 }
 
 export function effectsOf(books: Books, states: Map<string, StepState>): Promise<Effect[]> {

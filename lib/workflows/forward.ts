@@ -3,6 +3,8 @@ import type { Json, JsonObject } from '../contract/json.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { Refusal } from '../contract/refusal.ts';
 import { weightOf } from '../contract/steps.ts';
+import { withStop } from '../contract/text.ts';
+import { dispatch } from '../executor/commit.ts';
 import { childCall, identityNow } from '../executor/lookup.ts';
 import { refuse } from '../executor/refuse.ts';
 import { pending } from '../executor/results.ts';
@@ -55,7 +57,7 @@ async function proceed(context: Context, node: Node, fact: Action, answer: () =>
 
 async function haltFor(context: Context, why: Pick<Halt, 'summary' | 'code'>): Promise<Answer> {
   await changeFlow(context, (action, flow) => {
-    const result = pending(action, `${why.summary} Its steps are being undone.`);
+    const result = pending(action, `${withStop(why.summary)} Its steps are being undone.`);
     return flow.halt
       ? undefined
       : { ...action, result, flow: { ...flow, halt: { ...why, cause: 'failure', round: 0 } } };
@@ -160,9 +162,17 @@ const end: StepTask = async (context, node) => {
   }
   const { action: asRead } = context.run;
   const result = pending(asRead, `${asRead.ability_id} is ending, once its running steps have.`);
-  await changeFlow(context, (action, flow) =>
-    flow.ended || flow.halt ? undefined : { ...action, result, flow: { ...flow, ended: { reason } } },
-  );
+  // Nothing wakes a Wait state, so a new execution takes over, and its replay passes every wait at once.
+  const nodes = [...planOf(context.run.published.ability).nodes.values()];
+  const maySleep = node.grouped && nodes.some(({ grouped, step }) => grouped && step.wait);
+  const won = await changeFlow(context, (action, flow) => {
+    if (flow.ended || flow.halt) return undefined;
+    const ended = { ...flow, ended: { reason } };
+    if (!maySleep) return { ...action, result, flow: ended };
+    const next = { step: 'watch', at: Date.now() } as const;
+    return { ...action, result, next, flow: { ...ended, run: flow.run + 1, replaces: flow.machine } };
+  });
+  if (won && maySleep) await dispatch(context.runtime, context.run.action);
   return 'ended';
 };
 

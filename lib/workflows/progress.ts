@@ -48,7 +48,9 @@ export async function progressOf(runtime: Runtime, action: Action): Promise<Pick
   const waits = [
     ...underway.map(({ what, step }) => `${what} is ${step.status} (${step.id}): ${clip(step.result.summary, 300)}`),
     ...all.flatMap(({ key, waitsUntil }) =>
-      waitsUntil && !action.flow?.halt ? `Step ${key} waits until ${new Date(waitsUntil).toISOString()}.` : [],
+      waitsUntil && !action.flow?.halt && !action.flow?.ended
+        ? `Step ${key} waits until ${new Date(waitsUntil).toISOString()}.`
+        : [],
     ),
   ];
   const steps = stepViewsOf(states, false, effects);

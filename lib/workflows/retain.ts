@@ -1,11 +1,10 @@
 import pMap from 'p-map';
 import { commit, dispatch } from '../executor/commit.ts';
 import type { Runtime, WorkflowRun } from '../executor/runtime.ts';
-import { doerOf } from '../executor/undo.ts';
+import { doerOf, undosOf } from '../executor/undo.ts';
 import type { Action } from '../ledger/action.ts';
 import { owe } from '../ledger/transitions.ts';
 import { surveyAll } from './context.ts';
-import { undosOf } from './effects.ts';
 
 // Steps outlast their workflow a little, so that an undo asked for at the last moment still finds them.
 const MARGIN_MS = 3_600_000;

@@ -255,6 +255,55 @@ describe('undo', () => {
     expect((await decide((await call('plain')).body.action_id, 'undo')).body.summary).toContain('irreversible');
   });
 
+  test('that certainly failed can be asked for again, until it has had its one effect', async () => {
+    const statuses = { cancel: 400 };
+    const { call, decide, sent, get } = await world.scene(
+      { cancel: {}, put: { undo: { ability_id: '@cancel' } } },
+      answering(statuses),
+    );
+    const { action_id } = (await call('put')).body;
+    expect((await decide(action_id, 'undo')).body.status).toBe('failed');
+    statuses.cancel = 200;
+    await times(5, () => decide(action_id, 'undo'));
+    const { body } = await decide(action_id, 'undo');
+    expect(body).toMatchObject({ status: 'succeeded', replayed: true });
+    expect((await get(`/v1/actions/${action_id}`)).body.undo_action_id).toBe(body.action_id);
+    expect(sent('cancel')).toHaveLength(2);
+  });
+
+  test('that a person retried is not sent again, and one that was rejected is not asked for again', async () => {
+    const statuses = { cancel: 400 };
+    const { call, decide, sent, newKey } = await world.scene(
+      {
+        cancel: {},
+        gated: { approval: true },
+        put: { undo: { ability_id: '@cancel' } },
+        big: { undo: { ability_id: '@gated' } },
+      },
+      answering(statuses),
+    );
+    const { action_id } = (await call('put')).body;
+    const first = (await decide(action_id, 'undo')).body;
+    statuses.cancel = 200;
+    const retried = (await decide(first.action_id, 'retry')).body;
+    expect((await decide(action_id, 'undo')).body).toMatchObject({ status: 'succeeded', action_id: retried.action_id });
+    expect(sent('cancel')).toHaveLength(2);
+
+    const big = (await call('big')).body.action_id;
+    const asked = (await decide(big, 'undo')).body.action_id;
+    await decide(asked, 'reject', await newKey({ role: 'approver', grants: ['*'], writes: true }));
+    expect((await decide(big, 'undo')).body).toMatchObject({ status: 'rejected', action_id: asked });
+  });
+
+  test('is told to an agent that repeats the write without a key', async () => {
+    const { call, decide } = await world.scene({ cancel: {}, put });
+    const undo = (await decide((await call('put')).body.action_id, 'undo')).body.action_id;
+    expect((await call('put')).body).toMatchObject({
+      summary: expect.stringContaining(`has since been undone by ${undo}`),
+      error: { code: 'duplicate', earlier: { undo_action_id: undo } },
+    });
+  });
+
   test('is refused when the value that it needs was lost with the reply', async () => {
     const { call, decide, sent } = await world.scene({ cancel: {}, put }, answering({ put: 500 }));
     const [blind, told] = (await times(2, (n) => call('put', { n }))).map(({ body }) => body.action_id);

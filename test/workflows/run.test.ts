@@ -132,6 +132,29 @@ describe('end', () => {
     ]);
   });
 
+  test("as succeeded in a branch cuts a sibling's wait short, and still lets a running one finish", async () => {
+    const held = gate();
+    const branches = [
+      [{ wait: '1s' }, step('a', { end: 'succeeded' })],
+      [{ id: 'nap', wait: '1h' }, step('b')],
+      [step('c')],
+    ];
+    const { ends, effects, now } = await started(abc, [{ id: 'all', parallel: branches }], {
+      behave: { c: held.opened },
+    });
+    await expect.poll(async () => (await now()).summary).toContain('is ending');
+    held.open();
+    expect([statusesOf(await ends('succeeded')), effects]).toMatchObject([
+      { nap: 'skipped', b: 'skipped', c: 'succeeded' },
+      ['a', 'c'],
+    ]);
+  });
+
+  test('keeps a reason with no full stop apart from what follows', async () => {
+    const { ends } = await started(abc, [step('a'), { end: 'failed', reason: '缺货' }]);
+    expect((await ends('compensated')).summary).toMatch(/: 缺货\. Undone: a\.$/);
+  });
+
   test('as failed undoes what was done', async () => {
     const { ends, effects } = await started(abc, [step('a'), { end: 'failed', reason: 'Out of stock.' }]);
     expect([await ends('compensated'), effects]).toMatchObject([
@@ -240,4 +263,11 @@ test('a workflow that needs approval starts only after it, and once', async () =
   await times(5, () => decide(flowId, 'approve'));
   await ends('succeeded');
   expect(effects).toEqual(['a']);
+});
+
+test('a decision about the workflow itself is pointed to the step that waits', async () => {
+  const { now, decide, flowId } = await started(undoable('a', { approval: true }), [step('a')]);
+  await expect.poll(async () => (await now()).steps.a.status).toBe('awaiting_approval');
+  const { status, body } = await decide(flowId, 'approve');
+  expect([status, body.error.next]).toEqual([409, expect.stringContaining('decide about the step that waits')]);
 });
