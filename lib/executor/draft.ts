@@ -31,6 +31,13 @@ export function draft({ id, identity, request, origin, text, held }: Call, statu
     doubts: [],
     result,
     trail: [],
+    // Every call goes on to set these. V8 copies a record several times faster when that adds no keys to it.
+    first_attempt_at: undefined,
+    held_since: undefined,
+    next: undefined,
+    finished_at: undefined,
+    job: undefined,
+    failure: undefined,
   };
 }
 

@@ -2,7 +2,7 @@ import type { Outcome, SystemResponse } from '../connectors/connector.ts';
 import { durationMs } from '../contract/duration.ts';
 import { isObject, type Json, type JsonObject, stringifyJson } from '../contract/json.ts';
 import { clip } from '../contract/text.ts';
-import { holds, render, type Scope } from '../expressions/template.ts';
+import { holds, render } from '../expressions/template.ts';
 import { attempt, sentence } from '../guard/rules.ts';
 import type { Failure, Job } from '../ledger/action.ts';
 import { sizeOf } from './cut.ts';
@@ -30,8 +30,8 @@ export async function judge(run: CallRun, outcome: Outcome): Promise<Verdict> {
 
   const { response } = outcome;
   const evidence = evidenceOf(system.system, response, outcome.requestId);
-  const scope: Scope = { ...scopeOf(run), response: response as JsonObject | undefined };
   run.response = response as JsonObject | undefined;
+  const scope = scopeOf(run, run.response);
   const explain = (message: string): string => {
     const said = sentence(ability.action_template.error_message, scope) ?? (response && messageIn(response));
     return stop(said ? `${stop(message)} It said: ${said}` : message);
@@ -75,7 +75,7 @@ export async function judge(run: CallRun, outcome: Outcome): Promise<Verdict> {
 function judgeJob(run: CallRun, mapped: Mapped, unproven: 'doubt' | 'no_effect'): Verdict {
   const { ability, system } = run.published;
   const { params: template = {}, timeout } = ability.poll as NonNullable<typeof ability.poll>;
-  const scope = { ...scopeOf(run), response: mapped.response, output: mapped.output };
+  const scope = scopeOf(run, mapped.response, mapped.output);
   const { value: params, problem } = attempt(() => render(template, scope));
   if (!isObject(params) || sizeOf(params, KEPT_BYTES) > KEPT_BYTES) {
     const message = `${system.system} accepted the job, but it cannot be followed: ${problem ?? 'poll.params is too large'}.`;

@@ -49,7 +49,8 @@ export async function readOutput(books: Books, action: Action, query: OutputQuer
   if (typeof value !== 'string' && (typeof value !== 'object' || value === null)) return { path, value };
 
   const { offset, limit = Infinity } = query;
-  const budget = query.max_bytes ?? action.full_output?.page_bytes ?? DEFAULT_OUTPUT_BYTES;
+  // By default the whole page, and not just its value, fits the budget.
+  const budget = query.max_bytes ?? (action.full_output?.page_bytes ?? DEFAULT_OUTPUT_BYTES) - 512;
   const { value: shown, unit, count, total, omitted } = page(value, budget, path, offset, limit);
   if (count === 0 && offset < total) {
     return new Refusal('too_large', `The member at offset ${offset} does not fit a page.`, 'Raise max_bytes.');

@@ -36,7 +36,7 @@ export async function askAboutJob(runtime: Runtime, run: CallRun): Promise<boole
   const { params, output: first, evidence, response } = run.action.job as Job;
   const found = await lookUpFor(runtime, run.action, run.until)(ability_id, params);
   if (found.reply.status !== 'succeeded') return false;
-  const scope = { ...scopeOf(run), output: found.output, response: found.response };
+  const scope = scopeOf(run, found.response, found.output);
 
   const saidNo = attempt(() => failed_when !== undefined && holds(failed_when, scope));
   if (saidNo.value) {

@@ -97,6 +97,14 @@ export type Run<Of extends Published = Published> = {
 export type CallRun = Run<PublishedCall>;
 export type WorkflowRun = Run<PublishedWorkflow>;
 
-export function scopeOf({ action, params, steps }: Run): Scope {
-  return { params, caller: action.caller, action: { id: action.id }, context: action.context ?? {}, steps };
+export function scopeOf({ action, params, steps }: Run, response?: JsonObject, output?: Json): Scope {
+  return {
+    params,
+    caller: action.caller,
+    action: { id: action.id },
+    context: action.context ?? {},
+    steps,
+    response,
+    output,
+  };
 }

@@ -51,7 +51,7 @@ export function mapResponse(
   warnings: string[],
 ): Mapped {
   const { ability } = run.published;
-  const scope: Scope = { ...scopeOf(run), response: response as JsonObject };
+  const scope = scopeOf(run, response as JsonObject);
   const output = ability.output === undefined ? response?.body : renderEach(ability.output, scope, 'output', warnings);
   scope.output = output;
   const stated = ability.evidence && (renderEach(ability.evidence, scope, 'evidence', warnings) as JsonObject);
@@ -74,7 +74,7 @@ function summaryOf(ability: AnyAbility, scope: Scope, warnings: string[]): strin
 export async function shape(run: Run, mapped: Mapped, fact: string, { ownSummary = true } = {}): Promise<Success> {
   const { ability } = run.published;
   const { output, evidence, warnings, response } = mapped;
-  const scope: Scope = { ...scopeOf(run), response, output };
+  const scope = scopeOf(run, response, output);
   const result: Result = { summary: (ownSummary && summaryOf(ability, scope, warnings)) || fact, output };
   const success: Success = { result, kept: {} };
   run.output = output;

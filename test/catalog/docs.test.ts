@@ -22,3 +22,9 @@ test('the page has a row for every field of an ability', () => {
   const firstCells = page.slice(page.indexOf('## Ability fields')).match(/^\|[^|]*/gm);
   expect(Object.keys(abilitySchema.shape).filter((key) => !firstCells.join().includes(`\`${key}\``))).toEqual([]);
 });
+
+test("the README's catalog is valid", async () => {
+  const [, text] = readFileSync(new URL('../../README.md', import.meta.url), 'utf8').match(/```yaml\n(.*?)```/s);
+  const reading = await read(text);
+  expect([reading.sources.length, ...problemsOf(reading), ...warningsOf(reading)]).toEqual([2]);
+});
