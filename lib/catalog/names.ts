@@ -24,6 +24,8 @@ const FIELDS = new Map([
   ['response', new Set(['status', 'headers', 'body'])],
 ]);
 const NOTICE_FIELDS = new Set(['id', 'status', 'ability_id', 'summary', 'intent']);
+const STEP_STATUS = /\bsteps(?:\.\w+|\[[^\]]{1,44}\])\.status\s*[=!]=\s*['"](\w{1,40})['"]/g;
+const STEP_STATUSES = ['succeeded', 'failed', 'skipped'];
 /** With more names than this there is no suggestion, since each wrong name would be compared with all of them. */
 const MAX_COMPARED = 500;
 
@@ -54,6 +56,9 @@ export function checkNames(evaluated: Evaluated, declared: Declared): Problem[] 
   const causes = [
     ...problems.map((problem) => `is not a valid expression: ${problem}`),
     ...paths.flatMap((name) => wrongName(name, site, declared) ?? []),
+    ...Array.from(text.matchAll(STEP_STATUS), ([, status = '']) => status)
+      .filter((status) => !STEP_STATUSES.includes(status))
+      .map((status) => `compares a step's status with ${status}, but it is one of ${STEP_STATUSES.join(', ')}`),
   ];
   return [...new Set(causes)].map((cause) => problemAt(path, cause));
 }

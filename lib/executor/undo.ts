@@ -9,6 +9,7 @@ import { permit } from '../guard/permit.ts';
 import { attempt } from '../guard/rules.ts';
 import type { Action } from '../ledger/action.ts';
 import { childId } from '../ledger/ids.ts';
+import { isBusy } from '../ledger/transitions.ts';
 import { commit, dispatch } from './commit.ts';
 import { halt } from './flow.ts';
 import { childCall } from './lookup.ts';
@@ -50,6 +51,11 @@ export async function undo(
   if (asked.flow?.halt?.cause === 'undo') return withProgress(runtime, asked);
   if (asked.status !== 'succeeded') {
     return new Refusal('conflict', `${asked.id} is ${asked.status}.`, 'Only an action that succeeded can be undone.');
+  }
+  const workflow = asked.held && asked.origin && (await runtime.ledger.get(asked.origin.parent));
+  if (workflow && isBusy(workflow)) {
+    const summary = `${asked.id} is a part of ${workflow.id}, which is still running and relies on it.`;
+    return new Refusal('conflict', summary, `Cancel ${workflow.id} instead, which undoes its steps.`);
   }
   if (asked.flow && asked.entry?.effect === 'write') return undoWorkflow(runtime, identity, asked, why);
 

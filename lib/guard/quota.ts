@@ -60,7 +60,7 @@ export function openQuotas(table: Table) {
     const used = ((await table.get({ pk: counter }))?.used as number) ?? 0;
     const max = millionths(quota.max);
     if (!certain && BigInt(used) + amount <= max) return undefined;
-    const what = quota.sum ? `${quota.max} of ${quota.sum}` : `${quota.max} calls`;
+    const what = quota.sum ? `${quota.max} of ${quota.sum}` : `${quota.max} call${quota.max === 1 ? '' : 's'}`;
     const summary = `The quota is ${what} a ${quota.per}, and ${Math.max(0, Number(max) - used) / 1e6} is left.`;
     if (amount > max)
       return new Refusal('quota_exceeded', summary, 'This call alone is over the quota. Tell the user.');

@@ -124,6 +124,7 @@ describe('cancelling', () => {
     const abilities = { ...abc, ...undoable('b', { approval: true }) };
     const { now, decide, flowId, key, ends, effects } = await started(abilities, [step('a'), second, step('c')]);
     await expect.poll(async () => (await now()).summary).toContain(sign);
+    expect((await decide((await now()).steps.a.action_id, 'undo', key)).body.error.next).toContain(`Cancel ${flowId}`);
     expect((await decide(flowId, 'cancel', key)).status).toBe(200);
     expect(statusesOf(await ends('compensated'))).toMatchObject({
       a: 'compensated',

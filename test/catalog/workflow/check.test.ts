@@ -170,3 +170,10 @@ test.each([
 ])('the editor schema judges %j', (document, valid) => {
   expect(new Validator(editorSchema(), '7').validate(document).valid).toBe(valid);
 });
+
+test('a status that no step can have is refused', async () => {
+  const { problems } = await checkDocument(workflow([a, step('b', { when: "steps.a.status == 'success'" })]));
+  expect(problems.map(({ message }) => message)).toEqual([
+    expect.stringContaining('one of succeeded, failed, skipped'),
+  ]);
+});
