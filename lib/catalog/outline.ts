@@ -1,4 +1,5 @@
 import type { Effect } from '../contract/ability.ts';
+import { authsOf } from '../contract/auths.ts';
 import { backoffMsOf, maxAttemptsOf, permissionOf, timeoutMsOf, urlsOf } from '../contract/defaults.ts';
 import { digest } from '../contract/digest.ts';
 import { canonicalJson, isObject } from '../contract/json.ts';
@@ -23,7 +24,7 @@ type Named = {
 export type SystemOutline = Named & {
   kind: 'system';
   origins: string[];
-  secret?: string;
+  secrets: string[];
   fallback_urls: number;
   reserved_headers: string[];
   /** The names of its shared schemas, and the digest of the document without them. */
@@ -66,7 +67,7 @@ export function outlineOf(document: AnyAbility | System): Outline {
     kind: 'system',
     id: document.system,
     origins: [...new Set([...urlsOf(document), ...tokenUrlsOf(document)].map((url) => new URL(url).origin))],
-    secret: document.auth?.secret,
+    secrets: authsOf(document).map(({ secret }) => secret),
     fallback_urls: document.fallback_urls?.length ?? 0,
     reserved_headers: reservedHeadersOf(document),
     shared: document.schemas && {

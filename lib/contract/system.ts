@@ -11,16 +11,18 @@ export const calls = z.int().min(1);
 
 const secret = name.describe("A secret's name, never its value.");
 
+const apiKey = z.strictObject({
+  type: z.literal('api_key'),
+  secret,
+  header: headerName.optional().describe('The header that carries the key. Default: X-API-Key.'),
+  query: z.string().min(1).optional().describe('A query parameter that carries the key instead.'),
+  cookie: headerName.optional().describe('A cookie that carries the key instead.'),
+  prefix: z.string().max(50).optional().describe('Text before the key, such as "Token ".'),
+});
+
 const auth = z.discriminatedUnion('type', [
   z.strictObject({ type: z.literal('bearer'), secret }),
-  z.strictObject({
-    type: z.literal('api_key'),
-    secret,
-    header: headerName.optional().describe('The header that carries the key. Default: X-API-Key.'),
-    query: z.string().min(1).optional().describe('A query parameter that carries the key instead.'),
-    cookie: headerName.optional().describe('A cookie that carries the key instead.'),
-    prefix: z.string().max(50).optional().describe('Text before the key, such as "Token ".'),
-  }),
+  apiKey,
   z.strictObject({
     type: z.literal('basic'),
     secret,
@@ -44,6 +46,7 @@ export const systemSchema = z.strictObject({
   fallback_urls: z.array(httpUrl).max(4).optional().describe('Tried in order when a call certainly had no effect.'),
   private_network: z.boolean().default(false).describe('Allows private addresses, and loopback under dev.'),
   auth: auth.optional(),
+  also_auth: z.array(apiKey).max(4).optional().describe('Further keys that every call carries besides auth.'),
   headers: headers.optional(),
   request_id_header: headerName.optional().describe("The reply header with the system's own request id."),
   idempotency_header: headerName.optional().describe('Only if the system really de-duplicates on it.'),

@@ -8,10 +8,12 @@ const MAX_WARNINGS = 100;
 export function secretUses(outlines: Outline[]): Map<string, string[]> {
   const uses = new Map<string, Set<string>>();
   for (const outline of outlines) {
-    if (outline.kind !== 'system' || outline.secret === undefined) continue;
-    const origins = uses.get(outline.secret) ?? new Set();
-    for (const origin of outline.origins) origins.add(origin);
-    uses.set(outline.secret, origins);
+    if (outline.kind !== 'system') continue;
+    for (const secret of outline.secrets) {
+      const origins = uses.get(secret) ?? new Set();
+      for (const origin of outline.origins) origins.add(origin);
+      uses.set(secret, origins);
+    }
   }
   return new Map([...uses].map(([name, origins]) => [name, [...origins].sort()]));
 }

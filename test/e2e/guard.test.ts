@@ -68,6 +68,40 @@ describe('a good call', () => {
     expect(text).toContain('"big":9007199254740993');
   });
 
+  test('carries every credential that its system needs, each bound and scrubbed', async () => {
+    const also_auth = [
+      { type: 'api_key', secret: 'app', header: 'X-App' },
+      { type: 'api_key', secret: 'site', query: 'site' },
+    ];
+    const fields = { auth: { type: 'bearer', secret: 'main' }, also_auth };
+    const echo = ({ headers, query }) => [headers.authorization, headers['x-app'], query.site];
+    const { call, system, publish } = await world.scene(
+      { look: { effect: 'read', action_template: { query: '${params}' } } },
+      echo,
+      fields,
+    );
+    for (const name of ['main', 'app']) await world.gateway.secret(name, `${name}-0123456789`);
+    expect((await call('look')).body).toMatchObject({
+      error: { code: 'credential_invalid' },
+      summary: expect.stringContaining('site'),
+    });
+    await world.gateway.secret('site', 'site-0123456789');
+    expect((await call('look', { site: 'forged' })).body.output).toEqual([
+      'Bearer [redacted]',
+      '[redacted]',
+      '[redacted]',
+    ]);
+    expect(system.requests).toMatchObject([
+      {
+        url: '/look?site=site-0123456789',
+        headers: { authorization: 'Bearer main-0123456789', 'x-app': 'app-0123456789' },
+      },
+    ]);
+    await expect(publish({}, { ...fields, also_auth: [{ ...also_auth[0], header: 'Authorization' }] })).rejects.toThrow(
+      'same place',
+    );
+  });
+
   test('never shows a credential that the system echoes', async () => {
     await world.gateway.secret('echoed', 'sk-0123456789abcdef');
     const echo = ({ headers, path }, response) =>

@@ -97,9 +97,18 @@ test('a field that a closed part of allOf shuts out is warned of', async () => {
   expect(await warningsFor({ a: text })).toEqual([]);
 });
 
-test('two credentials at once get a warning that says which is not sent', async () => {
-  const key = (name) => ({ type: 'apiKey', in: 'header', name });
-  const components = { securitySchemes: { key: key('X-Key'), app: key('X-App') } };
-  const { warnings } = await one('/a', { security: [{ key: [], app: [] }] }, { components });
-  expect(warnings).toEqual([expect.stringContaining('key is sent and app is not, so expect the system to refuse')]);
+test('credentials that are needed together are all imported, and none is asked of the model', async () => {
+  const securitySchemes = {
+    app: { type: 'apiKey', in: 'query', name: 'app' },
+    token: { type: 'http', scheme: 'bearer' },
+    user: { type: 'http', scheme: 'basic' },
+  };
+  const document = (need) =>
+    api({ '/a': { post: { parameters: [query('app')] } } }, { security: [need], components: { securitySchemes } });
+  const { documents, abilities, secrets, warnings } = await imported(document({ app: [], token: [] }));
+  expect(documents[0]).toMatchObject({ auth: { type: 'bearer' }, also_auth: [{ type: 'api_key', query: 'app' }] });
+  expect([secrets.length, warnings, abilities[0].input_schema?.properties?.app]).toEqual([2, [], undefined]);
+  expect((await imported(document({ token: [], user: [] }))).warnings).toEqual([
+    expect.stringContaining('user together with token, and it is not sent'),
+  ]);
 });

@@ -1,3 +1,4 @@
+import { credentialHeaderOf } from '../../contract/auths.ts';
 import type { Auth, OAuth2 } from '../../contract/system.ts';
 import { type Scrubber, scrubberOf } from '../scrub.ts';
 import { encodeComponent, PLAIN_HEADER } from './encode.ts';
@@ -15,20 +16,20 @@ export type Credential = {
   scrubber: Scrubber;
 };
 
-export const NO_CREDENTIAL: Credential = { stored: '', secrets: [], scrubber: scrubberOf([]) };
+const NOTHING_TO_SCRUB = scrubberOf([]);
 
-export function credentialHeaderOf(auth: Auth | undefined): string | undefined {
-  if (auth?.type !== 'api_key') return auth && 'authorization';
-  return auth.query || auth.cookie ? undefined : (auth.header?.toLowerCase() ?? 'x-api-key');
+export function scrubberFor(credentials: Credential[]): Scrubber {
+  if (credentials.length > 1) return scrubberOf(credentials.flatMap(({ secrets }) => secrets));
+  return credentials[0]?.scrubber ?? NOTHING_TO_SCRUB;
 }
 
-/** Drops the parameter that carries the key from an encoded query, so that only the real key is sent. */
-export function withoutCredentialParam(query: string, auth: Auth | undefined): string {
-  const name = auth?.type === 'api_key' ? auth.query : undefined;
-  if (name === undefined || query === '') return query;
+/** Drops the parameters that carry keys from an encoded query, so that only the real keys are sent. */
+export function withoutCredentialParams(query: string, auths: Auth[]): string {
+  const names = query === '' ? [] : auths.flatMap((auth) => (auth.type === 'api_key' && auth.query) || []);
+  if (names.length === 0) return query;
   return query
     .split('&')
-    .filter((pair) => !new URLSearchParams(pair).has(name))
+    .filter((pair) => !names.some((name) => new URLSearchParams(pair).has(name)))
     .join('&');
 }
 

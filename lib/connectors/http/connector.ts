@@ -1,7 +1,7 @@
-import type { Attempt, Call, Connector, Outcome, ReadCredential } from '../connector.ts';
+import { authsOf } from '../../contract/auths.ts';
+import type { Attempt, Call, Connector, Failure, Outcome, ReadCredential } from '../connector.ts';
 import type { Network } from '../network.ts';
-import { scrubberOf } from '../scrub.ts';
-import { NO_CREDENTIAL } from './auth.ts';
+import { type Credential, scrubberFor } from './auth.ts';
 import { credentialsFrom } from './credentials.ts';
 import { type OnRotation, openTokens } from './oauth2.ts';
 import { outcomeOf } from './outcome.ts';
@@ -17,30 +17,41 @@ export function openHttp({ readCredential, network, onRotation }: Dependencies):
 
   async function send(call: Call, request: HttpRequest, { url, deadline }: Attempt): Promise<Outcome> {
     const { namespace, system } = call;
-    const { auth } = system;
+    const auths = authsOf(system);
     const { method, headers, body } = request;
     const { origin, path } = targetOf(url, request);
     const write = call.ability.effect === 'write';
     const privateNetwork = system.private_network;
     const outgoing = { origin, path, method, headers, body, deadline, write, privateNetwork };
 
-    const credential = auth
-      ? await fetchCredential({ namespace, auth, origin, deadline, privateNetwork })
-      : NO_CREDENTIAL;
-    if ('code' in credential) return { kind: 'unsent', ...credential };
-    const first = await sendWith(network, outgoing, credential, auth);
+    const obtain = async (rejected?: Credential[]): Promise<Credential[] | Failure> => {
+      const found: Credential[] = [];
+      for (const auth of auths) {
+        const one = await fetchCredential(
+          { namespace, auth, origin, deadline, privateNetwork },
+          rejected?.[found.length],
+        );
+        if ('code' in one) return one;
+        found.push(one);
+      }
+      return found;
+    };
 
-    // A 401 had no effect, and the secret may have been rotated, or the token revoked, since it was cached.
-    if (auth && first.status === 401) {
-      const fresh = await fetchCredential({ namespace, auth, origin, deadline, privateNetwork }, credential);
-      if ('code' in fresh && auth.type === 'oauth2') return { kind: 'unsent', ...fresh };
-      if ('stored' in fresh && fresh.stored !== credential.stored) {
-        const second = await sendWith(network, outgoing, fresh, auth);
-        const scrubber = scrubberOf([...credential.secrets, ...fresh.secrets]);
-        return outcomeOf(second.kind === 'unsent' ? first : second, system, scrubber);
+    const credentials = await obtain();
+    if ('code' in credentials) return { kind: 'unsent', ...credentials };
+    const first = await sendWith(network, outgoing, credentials, auths);
+
+    // A 401 had no effect, and a secret may have been rotated, or the token revoked, since it was cached.
+    if (auths.length > 0 && first.status === 401) {
+      const fresh = await obtain(credentials);
+      if ('code' in fresh) {
+        if (system.auth?.type === 'oauth2') return { kind: 'unsent', ...fresh };
+      } else if (fresh.some(({ stored }, at) => stored !== credentials[at]?.stored)) {
+        const second = await sendWith(network, outgoing, fresh, auths);
+        return outcomeOf(second.kind === 'unsent' ? first : second, system, scrubberFor([...credentials, ...fresh]));
       }
     }
-    return outcomeOf(first, system, credential.scrubber);
+    return outcomeOf(first, system, scrubberFor(credentials));
   }
 
   return {

@@ -6,7 +6,7 @@ import { clip } from '../../contract/text.ts';
 import type { Failure } from '../connector.ts';
 import type { Exchange, Network } from '../network.ts';
 import { scrubberOf } from '../scrub.ts';
-import { type Credential, NO_CREDENTIAL, unusable } from './auth.ts';
+import { type Credential, scrubberFor, unusable } from './auth.ts';
 import { readBody } from './body.ts';
 import { PLAIN_HEADER } from './encode.ts';
 
@@ -37,8 +37,7 @@ export function openTokens(network: Network, onRotation?: OnRotation) {
     const { secrets, ...form } = formOf(auth, { ...client, refresh_token: slot.refreshToken ?? client.refresh_token });
     const target = { origin, path: pathname + search, method: 'POST', privateNetwork, write: true, maxBytes: 2 ** 18 };
     const exchange = await network.exchange({ ...target, ...form, deadline: askedAt + REQUEST_MS });
-    const body =
-      exchange.kind === 'reply' ? readBody(exchange.body, exchange.headers, NO_CREDENTIAL.scrubber).body : {};
+    const body = exchange.kind === 'reply' ? readBody(exchange.body, exchange.headers, scrubberFor([])).body : {};
     const {
       access_token: token,
       refresh_token: next,

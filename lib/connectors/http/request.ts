@@ -1,3 +1,4 @@
+import { authsOf, credentialHeaderOf } from '../../contract/auths.ts';
 import { isObject, type Json, type JsonObject, setOwn, stringifyJson } from '../../contract/json.ts';
 import type { Styles } from '../../contract/styles.ts';
 import { TRANSPORT_HEADERS } from '../../contract/system.ts';
@@ -5,7 +6,7 @@ import { paramNameOf } from '../../expressions/path.ts';
 import { demand, evaluate, partsOf, render, type Scope, textOf } from '../../expressions/template.ts';
 import type { Call } from '../connector.ts';
 import type { Headers } from '../exchange.ts';
-import { credentialHeaderOf, withoutCredentialParam } from './auth.ts';
+import { withoutCredentialParams } from './auth.ts';
 import {
   encodeComponent,
   encodeHeader,
@@ -57,9 +58,10 @@ export function buildRequest({ ability, system, scope, actionId }: Call): HttpRe
 
   const headers: Headers = { accept: 'application/json, */*;q=0.5', 'user-agent': 'agent-reach' };
   if (content) headers['content-type'] = CONTENT_TYPES[template.encoding];
-  const credentialHeader = credentialHeaderOf(system.auth);
-  addHeaders(headers, system.headers, scope, credentialHeader);
-  addHeaders(headers, template.headers, scope, credentialHeader, styles?.headers);
+  const auths = authsOf(system);
+  const reserved = auths.map(credentialHeaderOf);
+  addHeaders(headers, system.headers, scope, reserved);
+  addHeaders(headers, template.headers, scope, reserved, styles?.headers);
   if (template.cookies) addCookies(headers, template.cookies, scope, styles?.cookies);
   // A system's Content-Type is a default, which yields to a type that the ability needs.
   if (content && (template.content_type || content.boundary)) {
@@ -72,7 +74,7 @@ export function buildRequest({ ability, system, scope, actionId }: Call): HttpRe
   return {
     method: template.method,
     path,
-    query: withoutCredentialParam(query, system.auth),
+    query: withoutCredentialParams(query, auths),
     headers,
     body: content?.body,
     shown: content?.shown,
@@ -153,13 +155,13 @@ function addHeaders(
   headers: Headers,
   templates: Template['headers'],
   scope: Scope,
-  reserved?: string,
+  reserved: (string | undefined)[],
   styles?: Styles,
 ): void {
   if (!templates) return;
   for (const [given, template] of Object.entries(templates)) {
     const name = given.toLowerCase();
-    if (name === reserved || TRANSPORT_HEADERS.has(name)) continue;
+    if (reserved.includes(name) || TRANSPORT_HEADERS.has(name)) continue;
     const value = render(template, scope);
     if (value === undefined || value === null) continue;
     const style = styleOf(styles, given);

@@ -1,25 +1,25 @@
 import type { Auth } from '../../contract/system.ts';
 import type { Exchange, Network, Outgoing } from '../network.ts';
-import { type Credential, withoutCredentialParam } from './auth.ts';
+import { type Credential, withoutCredentialParams } from './auth.ts';
 import { withQuery } from './target.ts';
 
 export const MAX_REDIRECTS = 5;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
-/** Sends a request with its credential. A read follows redirects inside its origin; a write follows none. */
+/** Sends a request with its credentials. A read follows redirects inside its origin; a write follows none. */
 export async function sendWith(
   network: Network,
   first: Outgoing,
-  credential: Credential,
-  auth?: Auth,
+  credentials: Credential[],
+  auths: Auth[],
 ): Promise<Exchange> {
   let request = first;
   for (let hops = 0; ; hops++) {
-    const exchange = await network.exchange(authorize(request, credential));
+    const exchange = await network.exchange(credentials.reduce(authorize, request));
     // An earlier hop did leave.
     if (exchange.kind === 'unsent' && hops > 0) return { ...exchange, kind: 'broken' };
     if (exchange.kind !== 'reply' || request.write || hops === MAX_REDIRECTS) return exchange;
-    const next = redirected(request, exchange.status, exchange.headers.location, auth);
+    const next = redirected(request, exchange.status, exchange.headers.location, auths);
     if (!next) return exchange;
     request = next;
   }
@@ -35,12 +35,17 @@ function authorize(request: Outgoing, { header, query, cookie }: Credential): Ou
   return header ? { ...request, headers: { ...request.headers, [header[0]]: header[1] } } : request;
 }
 
-function redirected(request: Outgoing, status: number, location?: string, auth?: Auth): Outgoing | undefined {
+function redirected(
+  request: Outgoing,
+  status: number,
+  location: string | undefined,
+  auths: Auth[],
+): Outgoing | undefined {
   if (!REDIRECTS.has(status) || !location) return undefined;
   const here = request.origin + request.path;
   const url = URL.canParse(location, here) ? new URL(location, here) : undefined;
   if (url?.origin !== request.origin || !url.pathname.startsWith('/')) return undefined;
-  const path = withQuery(url.pathname, withoutCredentialParam(url.search.slice(1), auth));
+  const path = withQuery(url.pathname, withoutCredentialParams(url.search.slice(1), auths));
   const becomesGet = status === 303 ? request.method !== 'HEAD' : status < 303 && request.method === 'POST';
   if (!becomesGet) return { ...request, path };
   const { 'content-type': _, ...headers } = request.headers;

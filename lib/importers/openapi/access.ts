@@ -1,6 +1,7 @@
+import { placeOf } from '../../contract/auths.ts';
 import { httpUrl } from '../../contract/fields.ts';
 import { isObject, type Json, type JsonObject } from '../../contract/json.ts';
-import { type Auth, headerName } from '../../contract/system.ts';
+import { type Auth, headerName, type System } from '../../contract/system.ts';
 import { ImportError } from '../failure.ts';
 import { type Description, listOf, objectOf, textOf } from './description.ts';
 import type { Operation } from './operations.ts';
@@ -8,7 +9,7 @@ import { slugOf } from './prose.ts';
 
 /** Where each operation is sent, and how it logs in. Operations that differ in either need systems of their own. */
 
-export type Access = { system: string; base_url: string; auth?: Auth };
+export type Access = Pick<System, 'system' | 'base_url' | 'auth' | 'also_auth'>;
 
 type Options = { system: string; baseUrl?: string; location?: string };
 
@@ -64,7 +65,11 @@ export function openAccess(
   const usable = (needs: JsonObject[]): string[] =>
     needs
       .toSorted((a, b) => costOf(a) - costOf(b))
-      .flatMap((need) => Object.keys(need).find((name) => auths.has(name)) ?? []);
+      // Only keys can be sent besides the main credential, so any other kind must be that one.
+      .flatMap((need) => {
+        const names = Object.keys(need).filter((name) => auths.has(name));
+        return names.find((name) => auths.get(name)?.type !== 'api_key') ?? names[0] ?? [];
+      });
   const uses = new Map<string, number>();
   for (const name of operations.flatMap((operation) => usable(needsOf(operation))))
     uses.set(name, (uses.get(name) ?? 0) + 1);
@@ -76,6 +81,9 @@ export function openAccess(
     usable(listOf(root.security).filter(isObject))[0] ??
     [...uses].sort((a, b) => b[1] - a[1])[0]?.[0] ??
     [...auths.keys()][0];
+
+  // What the whole API needs does not make a system special, and so stays out of its name.
+  const mainKeys = listOf(root.security).flatMap((need) => Object.keys(objectOf(need)));
 
   function declaresAuthorization({ item, own }: Operation): boolean {
     return [...listOf(item.parameters), ...listOf(own.parameters)]
@@ -99,22 +107,32 @@ export function openAccess(
       needs
         .filter((one) => Object.hasOwn(one, chosen ?? ''))
         .sort((a, b) => Object.keys(a).length - Object.keys(b).length)[0] ?? {};
-    if (Object.keys(need).length > 1) {
-      const unsent = Object.keys(need).filter((name) => name !== chosen);
-      warn(
-        `some operations need ${Object.keys(need).join(' and ')} together, but a system has one credential: ` +
-          `${chosen} is sent and ${unsent.join(' and ')} is not, so expect the system to refuse them. ` +
-          `A value that is no secret, such as an app id, can go in the system's headers`,
-      );
+    const places = new Set([chosen && auths.has(chosen) && placeOf(auths.get(chosen) as Auth)]);
+    const keys: string[] = [];
+    for (const name of Object.keys(need)
+      .filter((one) => one !== chosen)
+      .sort()) {
+      const auth = auths.get(name);
+      if (auth?.type === 'api_key' && !places.has(placeOf(auth)) && keys.length < 4) keys.push(name);
+      else
+        warn(
+          `some operations need ${name} together with ${chosen}, and it is not sent: only API keys, each in a place of its own, can be added to a credential`,
+        );
+      if (auth) places.add(placeOf(auth));
     }
 
-    const key = `${url} ${chosen}`;
+    const key = `${url} ${chosen} ${keys}`;
     if (!known.has(key)) {
-      const suffixes = [url !== mainUrl && url.replace(/^\w+:/, ''), chosen !== main && (chosen ?? 'public')];
+      const suffixes = [
+        url !== mainUrl && url.replace(/^\w+:/, ''),
+        chosen !== main && (chosen ?? 'public'),
+        ...keys.filter((name) => !mainKeys.includes(name)),
+      ];
       const suffix = suffixes.flatMap((part) => (part ? slugOf(part) : [])).join('-');
       let system = suffixes.some(Boolean) ? `${prefix}-${suffix}`.slice(0, 90) : options.system;
       if ([...known.values()].some((other) => other.system === system)) system += `-${known.size}`;
-      known.set(key, { system, base_url: url, auth: structuredClone(auths.get(chosen ?? '')) });
+      const also_auth = keys.length > 0 ? (keys.map((name) => auths.get(name)) as Access['also_auth']) : undefined;
+      known.set(key, { system, base_url: url, auth: structuredClone(auths.get(chosen ?? '')), also_auth });
     }
     const access = known.get(key) as Access;
     const scopes = listOf(need[chosen ?? ''])

@@ -1,3 +1,4 @@
+import { authsOf } from '../../contract/auths.ts';
 import { httpUrl, name } from '../../contract/fields.ts';
 import { type JsonObject, nestsDeeperThan, stringifyJson } from '../../contract/json.ts';
 import { LIMITS } from '../../contract/limits.ts';
@@ -79,7 +80,7 @@ export async function importOpenApi(text: string, options: ImportOptions): Promi
     if (source.length > 2000) throw new ImportError('its path is longer than 2000 characters');
     const signature = signatureOf(description, operation, warn);
     const body = signature.body && bodyOf(signature.body, source, family, schemas);
-    const { input, template } = requestOf(operation, signature.parameters, body, access.auth, {
+    const { input, template } = requestOf(operation, signature.parameters, body, authsOf(access), {
       family,
       schemas,
       warn,
@@ -140,16 +141,17 @@ export async function importOpenApi(text: string, options: ImportOptions): Promi
 
   const title = proseOf(objectOf(description.root.info).title, 200);
   const systems = [...pools].map(
-    ([{ system, base_url, auth }, pool]): JsonObject => ({
+    ([{ system, base_url, auth, also_auth }, pool]): JsonObject => ({
       system,
       ...(title && { description: title }),
       base_url,
       ...(options.privateNetwork && { private_network: true }),
       ...(auth && { auth: auth as JsonObject }),
+      ...(also_auth && { also_auth: also_auth as JsonObject[] }),
       ...(pool.defs.size > 0 && { schemas: sortedDefs(pool) }),
     }),
   );
-  const secrets = [...new Set([...pools.keys()].flatMap(({ auth }) => auth?.secret ?? []))];
+  const secrets = [...new Set([...pools.keys()].flatMap(authsOf).map(({ secret }) => secret))];
   return { documents: [...systems, ...abilities], skipped, warnings: [...warnings], secrets, groups };
 }
 

@@ -1,4 +1,4 @@
-import { reservedHeadersOf } from '../../catalog/rules.ts';
+import { placeOf } from '../../contract/auths.ts';
 import type { Json, JsonObject } from '../../contract/json.ts';
 import { mediaType, type Place } from '../../contract/styles.ts';
 import { type Auth, headerName, TRANSPORT_HEADERS } from '../../contract/system.ts';
@@ -26,7 +26,7 @@ export function requestOf(
   operation: Operation,
   declared: JsonObject[],
   body: Body | undefined,
-  auth: Auth | undefined,
+  auths: Auth[],
   { family, schemas, warn }: Tools,
 ): { input: JsonObject; template: JsonObject } {
   const { source } = operation;
@@ -48,7 +48,7 @@ export function requestOf(
       if (parameter.in !== location || !name) continue;
       const accept = place === 'headers' && /^accept$/i.test(name) && acceptedBy(parameter);
       if (accept) sent.headers?.push(['Accept', accept]);
-      if (isSetElsewhere(place, name, auth)) continue;
+      if (isSetElsewhere(place, name, auths)) continue;
       if (name.includes('${') || (place !== 'query' && place !== 'path' && !headerName.safeParse(name).success)) {
         if (parameter.required === true) throw new ImportError(`the ${location} name ${name} cannot be sent`);
         warn(`${source}: the ${location} name ${name} cannot be sent, and is left out`);
@@ -135,10 +135,14 @@ function placeholderOf(name: string): string {
 }
 
 /** The connector sets these, from the body, the connection and the system's credential. */
-function isSetElsewhere(place: Place, name: string, auth: Auth | undefined): boolean {
-  const key = auth?.type === 'api_key' ? auth : undefined;
-  if (place !== 'headers') return place !== 'path' && name === (place === 'query' ? key?.query : key?.cookie);
+function isSetElsewhere(place: Place, name: string, auths: Auth[]): boolean {
+  const taken = auths.map(placeOf);
+  if (place !== 'headers')
+    return place !== 'path' && taken.includes(`${place === 'query' ? 'query' : 'cookie'} ${name}`);
   const header = name.toLowerCase();
-  const ignored = ['content-type', 'accept', 'authorization', ...reservedHeadersOf({ auth })];
-  return TRANSPORT_HEADERS.has(header) || ignored.includes(header);
+  return (
+    TRANSPORT_HEADERS.has(header) ||
+    ['content-type', 'accept', 'authorization'].includes(header) ||
+    taken.includes(`header ${header}`)
+  );
 }

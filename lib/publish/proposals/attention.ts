@@ -1,5 +1,6 @@
 import type { Outline } from '../../catalog/outline.ts';
 import type { Ability } from '../../contract/ability.ts';
+import { authsOf } from '../../contract/auths.ts';
 import { canonicalJson } from '../../contract/json.ts';
 import type { System } from '../../contract/system.ts';
 
@@ -21,17 +22,20 @@ export function attentionToSystem(before: System | undefined, after: System, cat
   const { auth, base_url: url } = after;
   const [tokenUrl, oldTokenUrl] = [auth, before?.auth].map((one) => one?.type === 'oauth2' && one.token_url);
   const isNewOrigin = !before || new URL(before.base_url).origin !== new URL(url).origin;
-  const isNewAuth = canonicalJson(before?.auth) !== canonicalJson(auth);
-  const sharers = [...catalog].filter(
-    (one) => one.kind === 'system' && one.secret === auth?.secret && one.id !== after.system,
-  );
-  const shared = sharers.length > 0 ? `, which is also the secret of ${sharers.map(({ id }) => id).join(', ')}` : '';
+  const auths = authsOf(after);
+  const isNewAuth = canonicalJson(authsOf(before ?? {})) !== canonicalJson(auths);
+  const others = [...catalog].filter((one) => one.kind === 'system' && one.id !== after.system);
+  const logins = auths.map(({ secret, type }) => {
+    const sharers = others.filter((one) => one.kind === 'system' && one.secrets.includes(secret));
+    const shared = sharers.length > 0 ? `, which is also the secret of ${sharers.map(({ id }) => id).join(', ')}` : '';
+    return `logs in with the secret ${secret} (${type})${shared}`;
+  });
   return present([
     isNewOrigin && `calls the new origin ${new URL(url).origin}`,
     before && before.base_url !== url && `moves from ${before.base_url} to ${url}`,
     after.private_network && (isNewOrigin || !before?.private_network) && 'may reach the private network',
-    auth && (isNewAuth || isNewOrigin) && `logs in with the secret ${auth.secret} (${auth.type})${shared}`,
+    ...(isNewAuth || isNewOrigin ? logins : []),
     tokenUrl && tokenUrl !== oldTokenUrl && `sends that secret to ${tokenUrl}`,
-    !auth && isNewAuth && 'no longer logs in',
+    auths.length === 0 && isNewAuth && 'no longer logs in',
   ]);
 }
