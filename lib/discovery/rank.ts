@@ -59,7 +59,8 @@ function topicality(postings: Postings): number {
   let repeated = 0;
   for (let n = 1; n < postings.length; n += 2) {
     const counts = postings[n] as number;
-    if (countIn(counts, 0) + countIn(counts, 1) + countIn(counts, 2) + countIn(counts, 3) > 1) repeated++;
+    const described = countIn(counts, 0) + countIn(counts, 1) + countIn(counts, 2) + countIn(counts, 3);
+    if (described + countIn(counts, TRIGGER.field) > 1) repeated++;
   }
   return repeated / (postings.length / 2 + 1);
 }

@@ -85,6 +85,12 @@ test('the last of 200 long triggers counts, and together they take no query from
   expect(find('parcel')[0]).toBe('parcel.track');
 });
 
+test('a word that triggers repeat counts for more than one that they mention once', () => {
+  const other = ability('other', 'Other.', { trigger: ['a lamp', 'a socket', 'the socket'] });
+  const found = searchIn([ability('one', 'Lamp.'), ability('two', 'Socket.'), other])('lamp socket');
+  expect(found.filter((id) => id !== 'other')).toEqual(['two', 'one']);
+});
+
 test('params count at any depth and through references, but hidden and unused ones do not', () => {
   const input_schema = {
     properties: { lines: { items: { $ref: '#/$defs/line' } }, operator: { 'x-from': 'caller.user' } },
