@@ -1,6 +1,6 @@
-import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import type { Context } from 'aws-lambda';
 import { clientConfig } from '../lib/aws/clients.ts';
+import { openDynamoDb } from '../lib/aws/dynamodb.ts';
 import { openEmbeddings } from '../lib/aws/embeddings.ts';
 import { type Machines, openMachines } from '../lib/aws/machines.ts';
 import { openSecrets } from '../lib/aws/secrets.ts';
@@ -38,13 +38,10 @@ export function openRuntime(
   write: WriteLine,
 ): { runtime: Runtime; machines: Machines; forget(): void } {
   const config = clientConfig(env, 'DYNAMODB');
-  const dynamodb = new DynamoDBClient(config);
+  const dynamodb = openDynamoDb(config);
   const registry = openTable(dynamodb, required(env, ENV.registryTable));
   const limits = openTable(dynamodb, required(env, ENV.limitsTable));
-  const limitsWithoutRetries = openTable(
-    new DynamoDBClient({ ...config, maxAttempts: 1 }),
-    required(env, ENV.limitsTable),
-  );
+  const limitsWithoutRetries = openTable(openDynamoDb({ ...config, maxAttempts: 1 }), required(env, ENV.limitsTable));
   const secrets = openSecrets(env);
   const credentials = openCredentials(registry, secrets, required(env, ENV.secretPrefix));
   const machines = openMachines(env);

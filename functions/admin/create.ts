@@ -1,10 +1,10 @@
-import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import middy from '@middy/core';
 import type { Context } from 'aws-lambda';
 import { adminApi } from '../../lib/api/admin/api.ts';
 import { failure } from '../../lib/api/admin/failure.ts';
 import type { HttpEvent, HttpResult } from '../../lib/api/http.ts';
 import { clientConfig } from '../../lib/aws/clients.ts';
+import { openDynamoDb } from '../../lib/aws/dynamodb.ts';
 import { openEmbeddings } from '../../lib/aws/embeddings.ts';
 import { openMachines } from '../../lib/aws/machines.ts';
 import { openSecrets } from '../../lib/aws/secrets.ts';
@@ -22,7 +22,7 @@ const MARGIN_MS = 8000;
 
 export function createAdmin(env: Environment, write: WriteLine) {
   const log = openLog(required(env, ENV.stack), write);
-  const dynamodb = new DynamoDBClient(clientConfig(env, 'DYNAMODB'));
+  const dynamodb = openDynamoDb(clientConfig(env, 'DYNAMODB'));
   const table = openTable(dynamodb, required(env, ENV.registryTable));
   const registry = openRegistry(table, openSecrets(env), {
     secretPrefix: required(env, ENV.secretPrefix),

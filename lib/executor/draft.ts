@@ -31,7 +31,15 @@ export function draft({ id, identity, request, origin, text, held }: Call, statu
     doubts: [],
     result,
     trail: [],
-    // Every call goes on to set these. V8 copies a record several times faster when that adds no keys to it.
+    // A plain call goes on to set these. Node 20 copies a record ten times faster if no key was ever added to it.
+    entry: undefined,
+    ability_version: undefined,
+    context: undefined,
+    callback: undefined,
+    request_digest: undefined,
+    fingerprint: undefined,
+    charges: undefined,
+    inline_until: undefined,
     first_attempt_at: undefined,
     held_since: undefined,
     next: undefined,

@@ -5,9 +5,9 @@ import type { Runtime } from './runtime.ts';
 /** What each state says to the caller. */
 
 export function replyOf(action: Action, replayed = false): Reply {
-  const { status, id, recovery, decisions } = action;
-  const { summary, ...result } = action.result;
-  return { status, summary, action_id: id, ...result, recovery, decisions, replayed };
+  const { status, id, result, recovery, decisions } = action;
+  // The conclusion's keys come first, for a model that reads no further.
+  return Object.assign({ status, summary: result.summary, action_id: id }, result, { recovery, decisions, replayed });
 }
 
 /** A workflow's record is not written at each step, so its progress is read from the steps when it is asked for. */

@@ -44,6 +44,6 @@ export function createApiGateway(integrations: Integrations, log: Log): Server {
 }
 
 function send(response: ServerResponse, { statusCode, headers, body }: HttpResult): void {
-  response.writeHead(statusCode, { ...headers, 'content-length': Buffer.byteLength(body) });
+  response.writeHead(statusCode, { 'content-length': Buffer.byteLength(body), ...headers });
   response.end(body);
 }

@@ -50,7 +50,7 @@ export function openPrincipals(table: Table, secrets: Secrets, adminKeySecret: s
   const strangers = cached(async (keyHash) => (await table.get(pointerKey(keyHash)))?.name as string | undefined, {
     ms: FRESH_MS,
   });
-  const names = new LRUCache<string, string>({ max: 10_000 });
+  const issued = new LRUCache<string, { name: string; keyHash: string }>({ max: 10_000 });
   const live = cached(
     async (name) => {
       const item = await table.get(nameKey(name));
@@ -73,19 +73,20 @@ export function openPrincipals(table: Table, secrets: Secrets, adminKeySecret: s
 
   return {
     async byKey(key: string): Promise<Principal | undefined> {
-      const keyHash = hashOf(key);
-      let name = names.get(keyHash);
-      if (name === undefined) {
+      let known = issued.get(key);
+      if (!known) {
+        const keyHash = hashOf(key);
         if (!ISSUED_KEY.test(key)) return asFirstAdmin(keyHash);
-        name = await strangers.get(keyHash);
+        const name = await strangers.get(keyHash);
         // The first admin's key may have any form, but an outage must not turn a wrong key into an error.
         if (name === undefined) return asFirstAdmin(keyHash).catch(() => undefined);
-        names.set(keyHash, name);
+        known = { name, keyHash };
+        issued.set(key, known);
         // What is cached under this name may be from before the key was issued.
         live.forget(name);
       }
-      const holder = await live.get(name);
-      return holder?.keyHash === keyHash ? holder.principal : undefined;
+      const holder = await live.get(known.name);
+      return holder?.keyHash === known.keyHash ? holder.principal : undefined;
     },
 
     async byName(name: string): Promise<Principal | undefined> {
