@@ -31,7 +31,7 @@ const read = (file) =>
 const idOf = (id) => (abilityId.safeParse(id).success ? id : `t${Number.parseInt(digest(id).slice(0, 12), 16)}`);
 const system = { system: 'tools', base_url: 'https://tools.example.com' };
 
-/** Publishing refuses a schema that contradicts itself. The keyword at fault, mostly a `default`, is left out. */
+/** Publishing refuses a schema that contradicts itself. The keyword at fault is left out. */
 async function abilityOf({ id, name, description, parameters }) {
   const ability = {
     ability_id: idOf(id),
