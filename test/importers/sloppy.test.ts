@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { compileParams } from '../../lib/catalog/params/validate.ts';
-import { api, body, imported, object, ref, text, withBody } from './support.ts';
+import { api, body, imported, object, ref, text } from './support.ts';
 
 const one = async (path, operation, more?) => {
   const { abilities, warnings } = await imported(api({ [path]: { post: operation } }, more));
@@ -90,11 +90,18 @@ test('Swagger may name a definition bare, and a second body is warned of', async
   expect(warnings).toEqual(['POST /a: a request has one body, so of a, b only the last is sent']);
 });
 
-test('a field that a closed part of allOf shuts out is warned of', async () => {
+test('a closed part of allOf does not shut out the fields of the others, and stays closed elsewhere', async () => {
   const Base = { ...object({ a: text }), additionalProperties: false };
-  const warningsFor = async (more) => (await withBody({ allOf: [ref('Base'), object(more)] }, { Base })).warnings;
-  expect(await warningsFor({ b: text })).toEqual([expect.stringContaining('b is always refused')]);
-  expect(await warningsFor({ a: text })).toEqual([]);
+  const Heir = { allOf: [ref('Base')], ...object({ b: text }), additionalProperties: false };
+  const schema = object({ base: ref('Base'), heir: ref('Heir'), last: { allOf: [ref('Heir'), object({ c: text })] } });
+  const { abilities, warnings } = await imported(
+    api({ '/a': { post: { requestBody: body(schema) } } }, { components: { schemas: { Base, Heir } } }),
+  );
+  const check = await compileParams(abilities[0]);
+  const passes = (value) => 'params' in check({ body: value }, {});
+  expect(passes({ heir: { a: 'x', b: 'x' }, last: { a: 'x', b: 'x', c: 'x' } })).toBe(true);
+  expect([passes({ base: { b: 'x' } }), passes({ last: { a: 1 } })]).toEqual([false, false]);
+  expect(warnings).toContainEqual(expect.stringContaining('not enforced: additionalProperties: false'));
 });
 
 test('credentials that are needed together are all imported, and none is asked of the model', async () => {

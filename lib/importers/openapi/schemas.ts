@@ -23,6 +23,8 @@ type Spot = {
   chain: JsonObject[];
   /** It is extended by `allOf`, so its discriminator does not choose again. */
   extended?: boolean;
+  /** It is a part of an `allOf` whose other parts add fields, so it must not refuse those. */
+  unclosed?: boolean;
 };
 
 export type Schemas = ReturnType<typeof openSchemas>;
@@ -68,16 +70,11 @@ export function openSchemas(
   }
 
   /** Generators write inheritance so, but by the standard a closed part refuses the fields of the others. */
-  function warnIfShutOut(raw: JsonObject, { where }: Spot): void {
+  function shutsOut(raw: JsonObject): boolean {
     const parts = conjuncts(raw);
     const closed = parts.filter((part) => part.additionalProperties === false && !part.patternProperties);
-    if (closed.length === 0) return;
-    const [name] =
-      fieldsOf(parts).find(([name]) => closed.some((part) => !Object.hasOwn(objectOf(part.properties), name))) ?? [];
-    if (name === undefined) return;
-    warn(
-      `${where}: ${name} is always refused, since another part of its allOf has additionalProperties: false; delete that line if the system takes it`,
-    );
+    const isShutOut = (name: string): boolean => closed.some((part) => !Object.hasOwn(objectOf(part.properties), name));
+    return closed.length > 0 && fieldsOf(parts).some(([name]) => isShutOut(name));
   }
 
   const flat = new Map<JsonObject, boolean>();
@@ -112,7 +109,8 @@ export function openSchemas(
     );
     const circular =
       loops && gather(found, ['oneOf', 'anyOf', 'not', 'if', 'then', 'else']).some((part) => spot.chain.includes(part));
-    if (open || affected || circular) return convert(found, spot);
+    const closes = spot.unclosed && conjuncts(found).some((part) => part.additionalProperties === false);
+    if (open || affected || circular || closes) return convert(found, spot);
 
     const plain = slugOf(nameIn(ref)).slice(0, 150);
     const isComponent = ref === `#/components/schemas/${plain}` || ref === `#/definitions/${plain}`;
@@ -136,9 +134,8 @@ export function openSchemas(
       hidden.length > 0
         ? new Map([...hidden.map((name) => [name, undefined] as const), ...(outer.overrides ?? [])])
         : outer.overrides;
-    const spot: Spot = { ...outer, overrides, chain: [...outer.chain, given] };
-
-    if (raw.allOf && direction === 'request') warnIfShutOut(raw, spot);
+    const unclosed = outer.unclosed || (raw.allOf !== undefined && shutsOut(raw));
+    const spot: Spot = { ...outer, overrides, unclosed, chain: [...outer.chain, given] };
 
     let schema: JsonObject;
     const choices = raw.const !== undefined ? [raw.const] : listOf(raw.enum);
@@ -195,7 +192,9 @@ export function openSchemas(
       } else drop(spot, `${keyword}, which is malformed`);
     }
     const { open, ...kept } = { ...propertiesOf(raw, spot), ...schema } as JsonObject;
-    if (open) delete kept.additionalProperties;
+    const shutting = spot.unclosed && kept.additionalProperties === false;
+    if (shutting) drop(spot, 'additionalProperties: false, which would refuse the fields of the rest of its allOf');
+    if (open || shutting) delete kept.additionalProperties;
     if (kept.additionalProperties === false && !kept.patternProperties) {
       const undeclared = listOf(kept.required).filter(
         (name) => !Object.hasOwn(objectOf(kept.properties), name as string),
