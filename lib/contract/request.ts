@@ -93,5 +93,3 @@ export const abilityQuerySchema = z.strictObject({
   explain: z.stringbool().optional(),
   format: z.enum(TOOL_FORMATS).optional(),
 });
-
-export type AbilityQuery = z.output<typeof abilityQuerySchema>;

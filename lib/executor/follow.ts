@@ -8,7 +8,7 @@ import { enter } from '../ledger/transitions.ts';
 import { move } from './commit.ts';
 import { giveUp } from './conclude.ts';
 import { childCall, givenParamsOf, identityNow } from './lookup.ts';
-import { pending } from './results.ts';
+import { pending, quoted } from './results.ts';
 import { type CallRun, type Runtime, scopeOf } from './runtime.ts';
 
 /** Starts the fallback if it has not started, and makes the action say what the fallback says. */
@@ -20,8 +20,8 @@ export async function follow(runtime: Runtime, run: CallRun): Promise<void> {
     const action = { ...current, recovery };
     const failure = action.failure as Failure;
     if (!child || (!isUnfinished(child.status) && child.status !== 'succeeded')) {
-      const why = child?.result.summary ?? 'Its params could not be filled in.';
-      const message = `${failure.message} The fallback ${step.ability_id} did not help. ${why.replace(' Nothing was changed.', '')}`;
+      const why = child ? quoted(child) : 'Its params could not be filled in.';
+      const message = `${failure.message} The fallback ${step.ability_id} did not help. ${why}`;
       return giveUp(action, run.published, { ...failure, message });
     }
     const summary = `${failure.message} ${step.ability_id} was used instead: ${child.result.summary}`;

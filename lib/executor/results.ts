@@ -31,10 +31,17 @@ function nextAfter({ code, transient, retry_after_ms }: Failure): string {
   return 'The same call would fail again. Correct it if the message says how, or tell the user.';
 }
 
+const NOTHING_CHANGED = ' Nothing was changed.';
+
+/** An action's summary for its parent to quote. That nothing was changed need not be true of the parent. */
+export function quoted({ result }: Action): string {
+  return result.summary.replace(NOTHING_CHANGED, '');
+}
+
 export function failed(action: Action, failure: Failure): Result {
   const { code, message, transient, retry_after_ms, evidence } = failure;
   const retry_after_seconds = retry_after_ms === undefined ? undefined : Math.max(1, Math.ceil(retry_after_ms / 1000));
-  const nothing = action.entry?.effect === 'write' ? ' Nothing was changed.' : '';
+  const nothing = action.entry?.effect === 'write' ? NOTHING_CHANGED : '';
   const newKey = transient && action.request_digest ? ' Use a new idempotency key: this one keeps this answer.' : '';
   const error = { code, retryable: transient, next: nextAfter(failure) + newKey, retry_after_seconds };
   return { summary: `${message}${nothing}`, evidence, error };

@@ -13,8 +13,6 @@ import { type Head, readHead } from './head.ts';
 import { pageOf } from './pages.ts';
 import { openToolNames } from './tool-names.ts';
 
-export type { Entry };
-
 type Checks = { checkParams: ParamsCheck; checkOutput?: OutputCheck };
 
 export type PublishedCall = Checks & { entry: Entry; ability: Ability; system: System };

@@ -6,8 +6,6 @@ import type { Key, Table } from '../aws/table.ts';
  */
 export type MachineNote = { ready?: number; idle_at?: number; doomed_at?: number };
 
-export type MachineNotes = ReturnType<typeof openMachineNotes>;
-
 /** Longer than a function that removes a machine can live. */
 const REMOVAL_MS = 60_000;
 

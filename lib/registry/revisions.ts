@@ -26,8 +26,6 @@ export type Revision = RevisionView & {
   imports?: [system: string, id: string][];
 };
 
-export type Revisions = ReturnType<typeof openRevisions>;
-
 /** Revision 0: a namespace before its first publish. */
 const EMPTY: Revision = {
   revision: 0,

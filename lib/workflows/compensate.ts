@@ -7,6 +7,7 @@ import { cancel } from '../executor/decide.ts';
 import { compensateAgain, halt } from '../executor/flow.ts';
 import { childCall, withoutGrants } from '../executor/lookup.ts';
 import { refuse } from '../executor/refuse.ts';
+import { quoted } from '../executor/results.ts';
 import { doerOf, undoCallOf, undosOf } from '../executor/undo.ts';
 import type { Action, Halt, Origin, Result } from '../ledger/action.ts';
 import { enter, isBusy } from '../ledger/transitions.ts';
@@ -117,7 +118,7 @@ async function close(context: Context): Promise<Answer> {
 }
 
 function whyItStands({ key, action, undos }: Effect): string {
-  return `${key} still stands: ${clip((undos.at(-1) ?? action).result.summary.replace(' Nothing was changed.', ''), 300)}`;
+  return `${key} still stands: ${clip(quoted(undos.at(-1) ?? action), 300)}`;
 }
 
 export const COMPENSATION_TASKS = { settle, undo, close };

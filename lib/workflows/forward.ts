@@ -7,7 +7,7 @@ import { withStop } from '../contract/text.ts';
 import { dispatch } from '../executor/commit.ts';
 import { childCall, identityNow } from '../executor/lookup.ts';
 import { refuse } from '../executor/refuse.ts';
-import { pending } from '../executor/results.ts';
+import { pending, quoted } from '../executor/results.ts';
 import { scopeOf } from '../executor/runtime.ts';
 import { evaluate, holds, render, type Scope } from '../expressions/template.ts';
 import { attempt, sentence } from '../guard/rules.ts';
@@ -51,8 +51,8 @@ async function proceed(context: Context, node: Node, fact: Action, answer: () =>
   if (didItsJob(fact)) return answer();
   // `on_error` is for a failure with no effect, and a failed compensation has left one.
   if ((node.handler || node.sheltered) && fact.status !== 'compensation_failed') return 'failed';
-  const summary = `${context.run.action.ability_id} failed at step ${keyOf(node.id, context.task.index)}. ${fact.result.summary}`;
-  return haltFor(context, { summary: summary.replace(' Nothing was changed.', ''), code: fact.result.error?.code });
+  const summary = `${context.run.action.ability_id} failed at step ${keyOf(node.id, context.task.index)}. ${quoted(fact)}`;
+  return haltFor(context, { summary, code: fact.result.error?.code });
 }
 
 async function haltFor(context: Context, why: Pick<Halt, 'summary' | 'code'>): Promise<Answer> {

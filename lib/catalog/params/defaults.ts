@@ -1,10 +1,10 @@
-import { type Json, type JsonObject, stringifyJson } from '../../contract/json.ts';
+import { type Json, type JsonObject, setOwn, stringifyJson } from '../../contract/json.ts';
 import { satisfies } from './evaluate.ts';
 import type { Node } from './graph.ts';
 import { conjuncts, defaultOf, perNode } from './relations.ts';
 import { fits, keysOf } from './rules.ts';
 import { OverBudget, type Run, spend } from './run.ts';
-import { copyOf, put } from './values.ts';
+import { copyOf } from './values.ts';
 
 type Default = { key: string; value: Json; property: Node; size: number; required: boolean };
 type Plan = { parts: Node[]; defaults: Default[] };
@@ -27,7 +27,7 @@ export function settle(node: Node, given: Json, run: Run): { value: Json; valid:
   for (const [owner, key] of filling.optional) delete owner[key];
   if (!validNow()) return { value, valid: false };
   for (const [owner, key, fallback] of filling.optional) {
-    put(owner, key, fallback);
+    setOwn(owner, key, fallback);
     if (!validNow()) delete owner[key];
   }
   return { value, valid: true };
@@ -47,7 +47,7 @@ function fill(nodes: Node[], value: Json, filling: Filling): Json {
     const child = fillChild(parts, key, value[key] as Json, filling);
     if (child === value[key]) continue;
     if (result === value) result = copyOf(value);
-    put(result, key, child);
+    setOwn(result, key, child);
   }
   for (const { key, value: fallback, property, size, required } of defaults) {
     // A default of a recursive schema is not placed inside itself.
@@ -58,7 +58,7 @@ function fill(nodes: Node[], value: Json, filling: Filling): Json {
     inside.pop();
     if (required && !satisfies(property, child, run)) continue;
     if (result === value) result = copyOf(value);
-    put(result, key, child);
+    setOwn(result, key, child);
     if (!required) optional.push([result, key, child]);
   }
   return result;

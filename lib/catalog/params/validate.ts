@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '../../contract/json.ts';
+import { type Json, type JsonObject, setOwn } from '../../contract/json.ts';
 import type { FieldProblem } from '../../contract/refusal.ts';
 import { clip } from '../../contract/text.ts';
 import type { AnyAbility } from '../../contract/workflow.ts';
@@ -10,7 +10,7 @@ import { startRun, withinBudget } from './run.ts';
 import { fromParams } from './schema.ts';
 import { enforcedSchemaOf } from './shorthand.ts';
 import { loadTools } from './tools.ts';
-import { copyOf, put } from './values.ts';
+import { copyOf } from './values.ts';
 import { pathOf } from './wording.ts';
 
 /** `filled` holds the values of the `from` params. The result may share parts with `given`, which is never changed. */
@@ -40,7 +40,7 @@ export async function compileParams(ability: AnyAbility): Promise<ParamsCheck> {
       const value = Object.hasOwn(filled, name) ? filled[name] : undefined;
       if (Object.hasOwn(given, name)) fields.push({ path, problem: 'is filled by the gateway; leave it out' });
       else if (value === undefined) fields.push({ path, problem: `${origin}, which this call does not have` });
-      if (value !== undefined) put(params, name, value);
+      if (value !== undefined) setOwn(params, name, value);
     }
 
     const run = startRun(tools);

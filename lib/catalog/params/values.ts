@@ -1,5 +1,5 @@
 import { digest } from '../../contract/digest.ts';
-import type { Json, JsonObject } from '../../contract/json.ts';
+import { type Json, type JsonObject, setOwn } from '../../contract/json.ts';
 import { type Run, spend } from './run.ts';
 
 /** JSON values as JSON Schema sees them: their types, their equality and exact arithmetic. */
@@ -78,15 +78,9 @@ export function fingerprint(value: Json, run: Run): string {
   return hashed;
 }
 
-/** Assignment that also treats `__proto__` as a plain key. */
-export function put(object: JsonObject, key: string, value: Json): void {
-  if (key !== '__proto__') object[key] = value;
-  else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
-}
-
 // Adding a key to the result of a spread is several times slower than building the object key by key.
 export function copyOf(object: JsonObject): JsonObject {
   const copy: JsonObject = {};
-  for (const key of Object.keys(object)) put(copy, key, object[key] as Json);
+  for (const key of Object.keys(object)) setOwn(copy, key, object[key] as Json);
   return copy;
 }
