@@ -8,7 +8,8 @@ import { effectiveActionOf, undoCallOf, undosOf } from '../executor/decisions/un
 import { cancel } from '../executor/lifecycle/decisions.ts';
 import { withdraw } from '../executor/lifecycle/peer.ts';
 import { compensateAgain, endCompensation, halt } from '../executor/lifecycle/workflow.ts';
-import type { Action, Halt, Origin } from '../ledger/action.ts';
+import type { Action, Origin } from '../ledger/action.ts';
+import type { Halt } from '../ledger/flow.ts';
 import { isBusy } from '../ledger/state.ts';
 import {
   type Answer,

@@ -18,7 +18,8 @@ import type { Call } from '../executor/runtime.ts';
 import { fill, hiddenParts, itemsOf, type Scopes, type Source, testRule } from '../expressions/scopes.ts';
 import { asTemplate } from '../expressions/template.ts';
 import { renderMaskedSentence, tryEvaluate } from '../guard/rules.ts';
-import type { Action, Flow, Halt, Origin } from '../ledger/action.ts';
+import type { Action, Origin } from '../ledger/action.ts';
+import type { Flow, Halt } from '../ledger/flow.ts';
 import {
   type Answer,
   type Context,

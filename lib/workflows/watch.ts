@@ -2,7 +2,8 @@ import type { Machines } from '../aws/machines.ts';
 import { logFieldsOf, move } from '../executor/commit.ts';
 import { machinesOf } from '../executor/lifecycle/workflow.ts';
 import type { Runtime, WorkflowRun } from '../executor/runtime.ts';
-import type { Flow, Next } from '../ledger/action.ts';
+import type { Next } from '../ledger/action.ts';
+import type { Flow } from '../ledger/flow.ts';
 import type { ExecutionInput } from './protocol.ts';
 
 const between = (least: number, ms: number, most: number): number => Math.ceil(Math.min(Math.max(ms, least), most));

@@ -1,6 +1,7 @@
 import { clip, withFullStop } from '../../base/text.ts';
 import type { Entry } from '../../contract/catalog/entry.ts';
-import type { Action, Flow, Halt, Result } from '../../ledger/action.ts';
+import type { Action, Result } from '../../ledger/action.ts';
+import type { Flow, Halt } from '../../ledger/flow.ts';
 import { pending } from '../results.ts';
 import { askPerson, waitForPerson } from './attempts.ts';
 import { transition } from './events.ts';

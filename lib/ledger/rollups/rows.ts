@@ -1,6 +1,7 @@
 import type { Status } from '../../contract/api/status.ts';
 import type { Requirement } from '../../contract/catalog/entry.ts';
-import type { Action, Halt } from '../action.ts';
+import type { Action } from '../action.ts';
+import type { Halt } from '../flow.ts';
 
 /** What actions are counted by, and all that decides who may see them. A call of a made-up ability has no entry. */
 export type Subject = { entry?: Requirement; approval_permission?: string };
