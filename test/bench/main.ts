@@ -22,6 +22,7 @@ import { search } from './sections/search.ts';
 import { sizes } from './sections/sizes.ts';
 import { soak } from './sections/soak.ts';
 import { sweep } from './sections/sweep.ts';
+import { tools } from './sections/tools.ts';
 import { workflows } from './sections/workflows.ts';
 import { type System, startSystem } from './system.ts';
 
@@ -30,6 +31,7 @@ export type Section = (bench: { system: System; quick: boolean; profile: boolean
 const SECTIONS = {
   calls,
   mcp,
+  tools,
   connectors,
   search,
   requests,

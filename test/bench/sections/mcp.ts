@@ -1,5 +1,5 @@
 import { META, STATELESS_VERSION } from '../../../lib/contract/tools/mcp.ts';
-import { ABILITIES, manyAbilities } from '../catalog.ts';
+import { ABILITIES } from '../catalog.ts';
 import { startDev } from '../dev.ts';
 import type { Gateway } from '../gateway.ts';
 import { CONNECTIONS, type Contender, compete, drive, medianOf, ratioOf } from '../load.ts';
@@ -9,10 +9,10 @@ import { atLeast, figure, NO_TARGET, show, whole } from '../report.ts';
 import { wrongReply } from '../system.ts';
 import { openWire, request } from '../wire.ts';
 
-const VERSIONS = ['2025-11-25', STATELESS_VERSION];
+export const VERSIONS = ['2025-11-25', STATELESS_VERSION];
 const TOOL = 'read_log';
 
-type Asking = {
+export type Asking = {
   method: string;
   params(id: string): object;
   check(result: { tools: unknown[]; structuredContent: { output?: { order_id: string } } }, id: string): boolean;
@@ -24,7 +24,7 @@ const CALL: Asking = {
   check: ({ structuredContent }, id) => structuredContent.output?.order_id === id,
 };
 
-function overMcp({ url, key }: Gateway, version: string, { method, params, check }: Asking): Contender {
+export function overMcp({ url, key }: Gateway, version: string, { method, params, check }: Asking): Contender {
   const stateless = version === STATELESS_VERSION;
   const clientInfo = { name: 'bench', version: '1' };
   const _meta = stateless ? { [META.version]: version, [META.capabilities]: {}, [META.client]: clientInfo } : undefined;
@@ -48,7 +48,7 @@ function overMcp({ url, key }: Gateway, version: string, { method, params, check
   };
 }
 
-/** An `audit: log` read as a tool, against the peer, and the list of tools. */
+/** An `audit: log` read as a tool, against the peer. */
 export const mcp: Section = async ({ system, quick, profile }) => {
   const pace = quick ? { warmMs: 1000, roundMs: 500, rounds: 2 } : { warmMs: 4000, roundMs: 2500, rounds: 5 };
   const [peer, dev] = await Promise.all([startPeer(system), startDev(system, ABILITIES, profile)]);
@@ -70,20 +70,4 @@ export const mcp: Section = async ({ system, quick, profile }) => {
     }),
   );
   await dev.profile('mcp call', () => drive(ours[1], { ms: 2 * pace.roundMs }));
-
-  const rows: string[][] = [];
-  for (const count of [40, 200, quick ? 400 : 4076]) {
-    const tools = 6 + (count <= 40 ? count : 0);
-    const asking = { method: 'tools/list', params: () => ({}), check: (result) => result.tools.length === tools };
-    const list = overMcp(await startDev(system, manyAbilities(count)), STATELESS_VERSION, asking);
-    const first = await drive(list, { calls: 1, connections: 1 });
-    const warm = await drive(list, { ms: pace.roundMs, connections: 1 });
-    rows.push([
-      `${whole(count)} abilities`,
-      whole(tools),
-      ...[first.p50, warm.p50, warm.p99].map((ms) => figure(ms)),
-      ...NO_TARGET,
-    ]);
-  }
-  show('tools/list, one at a time. The first loads the SDK.', ['', 'tools', 'first ms', 'p50 ms', 'p99 ms'], rows);
 };
