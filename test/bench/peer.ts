@@ -1,11 +1,7 @@
-import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { listen } from '../../lib/local/listen.ts';
+import { install } from './install.ts';
 import type { Contender } from './load.ts';
-import { node, ROOT } from './processes.ts';
+import { type Server, serve } from './processes.ts';
 import { type System, TOKEN, wrongReply } from './system.ts';
 import { openWire, request } from './wire.ts';
 
@@ -14,7 +10,6 @@ const VERSION = '1.16.1';
 export const PEER = `${PACKAGE} ${VERSION}`;
 
 export type Tool = 'order' | 'rows' | 'lines';
-export type Peer = { pid: number; port: number };
 
 const inPath = (name: string, type: string): object => ({ name, in: 'path', required: true, schema: { type } });
 const operation = (operationId: Tool, parameters: object[] = [], more = {}): object => ({
@@ -36,44 +31,22 @@ const SPEC = {
   },
 };
 
-function install(): string {
-  const folder = join(ROOT, `.cache/peer-${VERSION}`);
-  const program = join(folder, 'node_modules', PACKAGE, 'dist/cli.js');
-  // npm writes the lock file last.
-  if (existsSync(join(folder, 'package-lock.json')) && existsSync(program)) return program;
-  console.log(`Installing ${PEER} in ${folder}`);
-  mkdirSync(folder, { recursive: true });
-  const args = ['install', '--prefix', folder, '--ignore-scripts', '--save-exact', `${PACKAGE}@${VERSION}`];
-  execFileSync('npm', args, { cwd: folder, stdio: ['ignore', 'ignore', 'inherit'] });
-  return program;
-}
-
 /** At its best: its logging, which is on by default, is off. */
-export async function startPeer(system: System): Promise<Peer> {
-  const program = install();
-  // It cannot say which port it took, so it is given one that was just free.
-  const { port, stop } = await listen(createServer());
-  await stop();
-  const child = node([
+export function startPeer(system: System): Promise<Server> {
+  const program = install(PACKAGE, VERSION, 'dist/cli.js');
+  return serve(process.execPath, (port) => [
     program,
-    ...['--transport', 'http', '--host', '127.0.0.1', '--port', String(port), '--verbose', 'false'],
+    ...['--transport', 'http', '--host', '127.0.0.1', '--port', port, '--verbose', 'false'],
     ...['--api-base-url', system.url, '--headers', `Authorization:Bearer ${TOKEN}`],
     ...['--spec-inline', JSON.stringify(SPEC), '--disable-abbreviation'],
   ]);
-  for (let tries = 0; tries < 600 && child.exitCode === null; tries++) {
-    const wire = await openWire(port).catch(() => sleep(50));
-    if (!wire) continue;
-    wire.close();
-    return { pid: child.pid as number, port };
-  }
-  throw new Error(`${PEER} did not start.`);
 }
 
 // The peer routes a result by its request's id alone, so ids must differ across sessions too.
 let requestId = 0;
 
 /** One session for each connection. The peer answers a call with 202, and sends the result on the session's stream. */
-export function viaPeer({ port }: Peer, tool: Tool, params = ''): Contender {
+export function viaPeer({ port }: Server, tool: Tool, params = ''): Contender {
   return async () => {
     const [posts, events] = await Promise.all([openWire(port), openWire(port)]);
     let headers = 'accept: application/json, text/event-stream\r\n';

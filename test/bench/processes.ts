@@ -1,8 +1,12 @@
 import { type ChildProcess, execFileSync, type SpawnOptions, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { listen } from '../../lib/local/listen.ts';
+import { openWire } from './wire.ts';
 
 export const ROOT = join(import.meta.dirname, '../..');
 export const BIN = join(ROOT, 'dist/agent-reach.js');
@@ -37,6 +41,22 @@ export function node(args: string[], options: SpawnOptions = {}, program = proce
   const ended = once(child, 'exit').then(() => children.delete(child));
   atSectionEnd(() => child.kill() && ended);
   return child;
+}
+
+export type Server = { pid: number; port: number };
+
+/** Starts a server that cannot say which port it took, so it is given one that was just free. */
+export async function serve(program: string, argsFor: (port: string) => string[]): Promise<Server> {
+  const { port, stop } = await listen(createServer());
+  await stop();
+  const child = node(argsFor(String(port)), { stdio: ['ignore', 'ignore', 'inherit'] }, program);
+  for (let tries = 0; tries < 600 && child.exitCode === null; tries++) {
+    const wire = await openWire(port).catch(() => sleep(50));
+    if (!wire) continue;
+    wire.close();
+    return { pid: child.pid as number, port };
+  }
+  throw new Error(`${child.spawnargs.slice(0, 2).join(' ')} did not start.`);
 }
 
 /** Runs a program of children/, and gives the function that sends it a message and waits for the answer. */
