@@ -9,8 +9,12 @@ export type HttpEvent = APIGatewayProxyEventV2;
 export type HttpResult = { statusCode: number; headers: Record<string, string>; body: string; isBase64Encoded?: true };
 
 export function json(body: unknown, statusCode = 200): HttpResult {
+  return jsonText(stringifyJson(body), statusCode);
+}
+
+export function jsonText(body: string, statusCode = 200): HttpResult {
   const headers = { 'content-type': 'application/json; charset=utf-8', 'cache-control': 'no-store' };
-  return { statusCode, headers, body: stringifyJson(body) };
+  return { statusCode, headers, body };
 }
 
 /** For what no route expected. It promises nothing, since a decision may have been stored. */

@@ -10,6 +10,7 @@ export type Discovery<Who> = {
   /** What the caller may run: the best match first with `q`, and otherwise in the order of ids. */
   find(who: Who, query: AbilitySearch): Promise<AbilityPage>;
   languages(): Promise<string[]>;
+  accessOf(who: Who): CallerAccess;
 };
 
 type Sources<Who> = { catalog: Catalog; log: Log; embed?: Embed; hides: MasksFields; accessOf(who: Who): CallerAccess };
@@ -27,6 +28,7 @@ export function openDiscovery<Who>({ catalog, log, embed, hides, accessOf }: Sou
 
   return {
     languages: catalog.languages,
+    accessOf,
     async find(who, query) {
       const found = await page(accessOf(who), { ...query, limit: Math.min(query.limit, LARGEST_PAGE.abilities) });
       return { ...found, languages: await catalog.languages() };

@@ -24,18 +24,29 @@ export function isOffered(entry: Entry, access: CallerAccess, scene?: string): b
   return !entry.notice_only && (!scene || entry.scenes?.includes(scene) === true) && access.mayRun(entry);
 }
 
-/** One page of what the caller may run, in the order of ids. */
+type Paging = { limit: number; cursor?: string; scene?: string };
+
+/** What the caller may run, in the order of ids: more than `limit` entries, if there are more. */
+export async function offeredTo(
+  catalog: Catalog,
+  access: CallerAccess,
+  { limit, cursor, scene }: Paging,
+): Promise<Entry[]> {
+  const found: Entry[] = [];
+  for await (const page of catalog.entries(cursor)) {
+    for (const entry of page) if (isOffered(entry, access, scene) && found.push(entry) > limit) return found;
+  }
+  return found;
+}
+
+/** One page of what the caller may run. */
 export async function listAbilities(
   catalog: Catalog,
   access: CallerAccess,
-  { limit, cursor, scene }: { limit: number; cursor?: string; scene?: string },
+  paging: Paging,
 ): Promise<{ abilities: ListedAbility[]; next_cursor?: string }> {
-  const found: Entry[] = [];
-  for await (const page of catalog.entries(cursor)) {
-    found.push(...page.filter((entry) => isOffered(entry, access, scene)));
-    if (found.length > limit) break;
-  }
-  const abilities = await describeAll(catalog, access, found.slice(0, limit));
+  const found = await offeredTo(catalog, access, paging);
+  const abilities = await describeAll(catalog, access, found.slice(0, paging.limit));
   return { abilities, next_cursor: abilities.length < found.length ? abilities.at(-1)?.ability_id : undefined };
 }
 

@@ -8,7 +8,7 @@ import type { AnyAbility, Step } from '../contract/catalog/workflow.ts';
 import type { Catalog, Published } from '../registry/catalog.ts';
 import { namespaceStateOf } from '../registry/head.ts';
 import type { Pauses } from '../registry/pauses.ts';
-import { isEnforced } from '../registry/policies.ts';
+import { isEnforced, type PublishedPolicy } from '../registry/policies.ts';
 import type { Breakers } from './breaker.ts';
 import type { Identity } from './identify.ts';
 import { abilityLimits, systemLimits } from './limits.ts';
@@ -34,15 +34,34 @@ export async function availabilityOf(sources: Sources, identity: Identity, liste
   return (await outlooksOf(sources, identity, listed)).map(({ step: _, ...availability }) => availability);
 }
 
-/** What would meet a call of each ability now. A workflow is held up by whatever holds a step that it always takes. */
-export async function outlooksOf(sources: Sources, identity: Identity, listed: Listed[]): Promise<Outlook[]> {
-  const steps = await Promise.all(listed.map(({ ability }) => stepsOf(sources.catalog, ability.steps ?? [])));
-  const all = [...listed, ...steps.flat()];
-  const [states, missing] = await Promise.all([
-    ownStatesOf(sources, identity, all),
-    missingAccountsOf(sources, identity, all),
-  ]);
-  for (const [at, state] of states.entries()) if (missing[at]) state.needs_connection = missing[at];
+/** What would meet a call of each ability now. */
+export function outlooksOf(sources: Sources, identity: Identity, listed: Listed[]): Promise<Outlook[]> {
+  return withSteps(sources.catalog, listed, async (all) => {
+    const [states, missing] = await Promise.all([
+      ownStatesOf(sources, identity, all),
+      missingAccountsOf(sources, identity, all),
+    ]);
+    return states.map((state, at) => (missing[at] ? { ...state, needs_connection: missing[at] } : state));
+  });
+}
+
+/** As if nothing were paused, failing or used up. What is left, the approvals, changes only with the catalog. */
+export function usualAvailabilityOf(catalog: Catalog, listed: Listed[]): Promise<Availability[]> {
+  const usual = async (one: Listed): Promise<Availability> => ({
+    status: 'available',
+    approval: ownApprovalOf(one, await enforcedOn(catalog, one)),
+  });
+  return withSteps(catalog, listed, (all) => Promise.all(all.map(usual)));
+}
+
+/** A workflow is held up by whatever holds a step that it always takes. */
+async function withSteps(
+  catalog: Catalog,
+  listed: Listed[],
+  statesOf: (all: Listed[]) => Promise<Availability[]>,
+): Promise<Outlook[]> {
+  const steps = await Promise.all(listed.map(({ ability }) => stepsOf(catalog, ability.steps ?? [])));
+  const states = await statesOf([...listed, ...steps.flat()]);
   const ofSteps = states.splice(listed.length);
   return states.map((own, index) =>
     (steps[index] ?? []).reduce(
@@ -58,6 +77,15 @@ const isWorse = (one: string, other: string): boolean => SEVERITY.indexOf(one) >
 function howOftenAsks(document: Pick<AnyAbility, 'approval'>): Availability['approval'] {
   const rule = approvalOf(document);
   return !rule ? 'never' : rule.when ? 'sometimes' : 'always';
+}
+
+const enforcedOn = async (catalog: Catalog, { entry }: Listed): Promise<PublishedPolicy[]> =>
+  (await catalog.policiesOf(entry)).filter(isEnforced);
+
+function ownApprovalOf({ entry, ability }: Listed, policies: PublishedPolicy[]): Availability['approval'] {
+  return [ability, ...policies.map(({ policy }) => policy)]
+    .map(howOftenAsks)
+    .reduce((worst, each) => (isWorse(each, worst) ? each : worst), entry.mirror?.approval ?? 'never');
 }
 
 function withStep(state: Outlook, step: Outlook, certain: boolean): Outlook {
@@ -124,9 +152,7 @@ async function ownStatesOf(
   { caller }: Identity,
   listed: Listed[],
 ): Promise<Availability[]> {
-  const policies = await Promise.all(
-    listed.map(async ({ entry }) => (await catalog.policiesOf(entry)).filter(isEnforced)),
-  );
+  const policies = await Promise.all(listed.map((one) => enforcedOn(catalog, one)));
   const limits = await Promise.all(
     listed.map(async ({ entry, ability }, index) => {
       const system = await catalog.systemOf(entry);
@@ -144,9 +170,7 @@ async function ownStatesOf(
 
   return Promise.all(
     listed.map(async ({ entry, ability }, index): Promise<Availability> => {
-      const approval = [ability, ...(policies[index] ?? []).map(({ policy }) => policy)]
-        .map(howOftenAsks)
-        .reduce((worst, each) => (isWorse(each, worst) ? each : worst), entry.mirror?.approval ?? 'never');
+      const approval = ownApprovalOf({ entry, ability }, policies[index] ?? []);
       if (await pauses.holding(entry)) return { status: 'down', reason: 'paused', approval };
       const silent =
         ability.action_template?.reach && namespaceStateOf(await catalog.head(), entry.namespace)?.mirror?.down;

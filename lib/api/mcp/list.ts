@@ -1,5 +1,6 @@
+import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
-import type { JsonObject } from '../../base/json.ts';
+import { type JsonObject, stringifyJson } from '../../base/json.ts';
 import { toolTreeOf } from '../../catalog/tools/arguments.ts';
 import { schemaTreeOf } from '../../catalog/tools/schema-tree.ts';
 import { planRequestSchema } from '../../contract/api/plan.ts';
@@ -11,9 +12,12 @@ import { abilityId, jsonObject } from '../../contract/fields.ts';
 import { writeSchema } from '../../contract/tools/dialect.ts';
 import { PLAN, PLAN_STEPS, SELECT } from '../../contract/tools/prompt.ts';
 import { ANY_PROVIDER, describeTool } from '../../contract/tools/providers.ts';
+import { type CallerAccess, listAbilities, offeredTo } from '../../discovery/list.ts';
 import type { Runtime } from '../../executor/runtime.ts';
+import { usualAvailabilityOf } from '../../guard/availability.ts';
 import type { Request } from '../gateway/route.ts';
 import { ARGUMENTS } from './lookups.ts';
+import { languageHint } from './offer.ts';
 import { abridge, sceneOf } from './search.ts';
 
 /** Past this many, a model chooses better from a search than from a list. */
@@ -120,34 +124,48 @@ const OTHERS = [
   ),
 ];
 
-export function languageHint(languages: string[]): string {
-  return languages.length > 0 ? ` The catalog is written in ${languages.join(' and ')}: search in that.` : '';
-}
-
 const CURSOR = 'after:';
+const KEPT_CHARACTERS = 4_000_000;
 
-/** Nothing for a cursor that this never gave. */
-export async function listTools(
-  runtime: Runtime,
-  request: Request,
-  given?: string,
-): Promise<{ tools: object[]; nextCursor?: string } | undefined> {
+/** The lists that each gateway has written, by revision, rights and page. */
+const kept = new WeakMap<Runtime, LRUCache<string, string>>();
+
+/** A page of tools, as the JSON of an object. Nothing for a cursor that this never gave. */
+export async function listTools(runtime: Runtime, request: Request, given?: string): Promise<string | undefined> {
   const scene = sceneOf(request);
   const cursor = given?.slice(CURSOR.length);
   if (given !== undefined && !(scene && given.startsWith(CURSOR) && abilityId.safeParse(cursor).success))
     return undefined;
+  const access = runtime.discovery.accessOf(request.identity);
+  const { serial } = await runtime.catalog.head();
+  const key = JSON.stringify([serial, access.key, access.tenant, scene, cursor]);
+  const lists = kept.get(runtime) ?? newLists(runtime);
+  const known = lists.get(key);
+  if (known) return known;
+  const list = stringifyJson(await pageOfTools(runtime, access, scene, cursor));
+  lists.set(key, list, { size: key.length + list.length });
+  return list;
+}
+
+function newLists(runtime: Runtime): LRUCache<string, string> {
+  const lists = new LRUCache<string, string>({ maxSize: KEPT_CHARACTERS });
+  kept.set(runtime, lists);
+  return lists;
+}
+
+/** Clients keep this list too, so it says nothing of what is paused or used up just now. */
+async function pageOfTools(runtime: Runtime, access: CallerAccess, scene?: string, cursor?: string): Promise<object> {
+  const { catalog } = runtime;
   const limit = scene ? SCENE_PAGE : MAX_LISTED;
-  const { abilities, next_cursor, languages } = await runtime.discovery.find(request.identity, {
-    scene,
-    limit,
-    cursor,
-  });
-  const listed = scene || !next_cursor ? abilities : [];
+  const usual: CallerAccess = { ...access, availabilityOf: (listed) => usualAvailabilityOf(catalog, listed) };
+  const tooMany = !scene && (await offeredTo(catalog, access, { limit })).length > limit;
+  const page = tooMany ? undefined : await listAbilities(catalog, usual, { scene, limit, cursor });
+  const listed = page && (scene || !page.next_cursor) ? page.abilities : [];
   const tools = (await Promise.all(listed.map((ability) => toolOf(runtime, ability)))).flat();
-  const search = { ...SEARCH, description: SEARCH.description + languageHint(languages) };
+  const search = { ...SEARCH, description: SEARCH.description + languageHint(await catalog.languages()) };
   return {
     tools: cursor ? tools : [search, ...OTHERS, ...tools],
-    nextCursor: scene && next_cursor && CURSOR + next_cursor,
+    nextCursor: scene && page?.next_cursor && CURSOR + page.next_cursor,
   };
 }
 

@@ -27,21 +27,31 @@ export function plainCall(headers: HttpEvent['headers'], message: JsonObject): P
   if (Object.keys(message).length !== 4 || !Object.keys(params).every((key) => PARAMS.has(key))) return undefined;
   const { name, arguments: given = {}, _meta: meta = {} } = params;
   if (typeof name !== 'string' || !isObject(given) || !isObject(meta)) return undefined;
+  const generation = generationOf(headers, method, meta);
+  const stateless = generation === 'stateless';
+  if (!generation || (stateless && headers['mcp-name'] !== name)) return undefined;
+  return { id, params: params as CallParams, stateless };
+}
+
+/** The generation whose rules a message's headers and `_meta` keep, if they keep those of either. */
+export function generationOf(
+  headers: HttpEvent['headers'],
+  method: string,
+  meta: JsonObject,
+): 'stateless' | 'handshake' | undefined {
   if (meta.progressToken !== undefined && !isRpcId(meta.progressToken)) return undefined;
   if (!JSON_TYPE.test(headers['content-type'] ?? '') || !acceptsJson(headers)) return undefined;
-
   const version = headers['mcp-protocol-version'];
-  const stateless = meta[META.version] !== undefined;
-  const agreed = stateless
-    ? version === STATELESS_VERSION &&
-      meta[META.version] === version &&
-      headers['mcp-method'] === method &&
-      headers['mcp-name'] === name &&
-      isObject(meta[META.capabilities]) &&
-      isClient(meta[META.client]) &&
-      meta[META.logLevel] === undefined
-    : version === undefined || HANDSHAKE_VERSIONS.includes(version);
-  return agreed ? { id, params: params as CallParams, stateless } : undefined;
+  if (meta[META.version] === undefined)
+    return version === undefined || HANDSHAKE_VERSIONS.includes(version) ? 'handshake' : undefined;
+  const agreed =
+    version === STATELESS_VERSION &&
+    meta[META.version] === version &&
+    headers['mcp-method'] === method &&
+    isObject(meta[META.capabilities]) &&
+    isClient(meta[META.client]) &&
+    meta[META.logLevel] === undefined;
+  return agreed ? 'stateless' : undefined;
 }
 
 /** Some clients write null for no arguments, and some pass on the JSON text that their model wrote. */
@@ -52,6 +62,6 @@ export function mendArguments({ method, params }: JsonObject): void {
   else if (typeof given === 'string') params.arguments = objectIn(given, MESSAGE_NESTING) ?? given;
 }
 
-function isClient(info: Json | undefined): boolean {
+export function isClient(info: Json | undefined): boolean {
   return info === undefined || (isObject(info) && typeof info.name === 'string' && typeof info.version === 'string');
 }

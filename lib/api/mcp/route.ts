@@ -1,7 +1,6 @@
 import { isObject } from '../../base/json.ts';
 import { REFUSALS, Refusal } from '../../contract/api/refusal.ts';
 import { LIMITS } from '../../contract/limits.ts';
-import { META } from '../../contract/tools/mcp.ts';
 import { limitLookups } from '../gateway/lookup-limit.ts';
 import type { Route } from '../gateway/route.ts';
 import { type HttpResult, json } from '../http.ts';
@@ -9,9 +8,9 @@ import { bodyText, parseBody } from '../input.ts';
 import { callTool } from './call.ts';
 import { UrlElicitation } from './elicitation.ts';
 import { MESSAGE_NESTING, mendArguments, plainCall } from './plain.ts';
-import { ERRORS, isRpcId, type RpcId, rpcError, SERVER_INFO } from './protocol.ts';
+import { ERRORS, isRpcId, type RpcId, rpcError, STAMP } from './protocol.ts';
 
-const STAMP = { [META.server]: SERVER_INFO };
+let opening: typeof import('./opening.ts') | undefined;
 
 /** `POST /mcp`. A plain call is answered here, since the SDK's handler would cost over half of the throughput. */
 export const mcp: Route = async (runtime, request) => {
@@ -37,7 +36,9 @@ export const mcp: Route = async (runtime, request) => {
   if (message instanceof Refusal) return refused(null, limited ?? message);
   if (limited) return refused(isObject(message) && isRpcId(message.id) ? message.id : null, limited);
   if (!isObject(message)) return rpcError(null, ERRORS.request, 'Send one JSON-RPC message, not a batch.', 400);
-  return (await import('./sdk.ts')).serve(runtime, request, message);
+  opening ??= await import('./opening.ts');
+  const answer = await opening.answerOpening(runtime, request, message);
+  return answer ?? (await import('./sdk.ts')).serve(runtime, request, message);
 };
 
 function refused(id: RpcId | null, refusal: Refusal): HttpResult {

@@ -8,24 +8,23 @@ import {
   WebStandardStreamableHTTPServerTransport,
 } from '@modelcontextprotocol/server';
 import { type TaskStore, TasksExtension } from '@modelcontextprotocol/server/ext/tasks';
-import type { JsonObject } from '../../base/json.ts';
+import { type JsonObject, parseJson } from '../../base/json.ts';
 import { markNumbers, unmarkNumbers } from '../../base/long-numbers.ts';
 import { Refusal } from '../../contract/api/refusal.ts';
-import { DEFAULT_PROMPT } from '../../contract/tools/prompt.ts';
 import type { Runtime } from '../../executor/runtime.ts';
 import type { Request as Asked } from '../gateway/route.ts';
 import type { HttpResult } from '../http.ts';
 import { callTool } from './call.ts';
 import { SESSION_HEADER, sessionIdFor, UrlElicitation } from './elicitation.ts';
-import { languageHint, listTools } from './list.ts';
+import { listTools } from './list.ts';
+import { instructionsOf, LIST_CACHING, TOOLS_CAPABILITY } from './offer.ts';
 import { acceptsJson, type CallParams } from './plain.ts';
-import { ERRORS, SERVER_INFO } from './protocol.ts';
+import { ERRORS, reportFailure, SERVER_INFO } from './protocol.ts';
 import { openTasks } from './tasks.ts';
 
 const PROTOCOL_HEADERS = ['accept', 'content-type', 'mcp-protocol-version', 'mcp-method', 'mcp-name'];
-const LIST_TTL_MS = 30_000;
 
-/** Everything but a plain call, through the official SDK. It writes with JSON.stringify, so long numbers pass it marked. */
+/** Everything but a plain message, through the official SDK. It writes with JSON.stringify, so long numbers pass it marked. */
 export async function serve(runtime: Runtime, asked: Asked, message: JsonObject): Promise<HttpResult> {
   const given = asked.event.headers;
   const headers = new Headers(
@@ -61,10 +60,8 @@ async function legacyHandler(server: McpServer): Promise<Pick<ReturnType<typeof 
 async function createServer(runtime: Runtime, asked: Asked, message: JsonObject): Promise<McpServer> {
   /** The SDK would send a thrown message to the caller. */
   async function guarded<T>(work: Promise<T>): Promise<T> {
-    const { requestId } = asked.event.requestContext;
     const result = await work.catch((error) => {
-      runtime.log.error('gateway_error', error, { request_id: requestId, path: '/mcp' });
-      throw new ProtocolError(ERRORS.internal, `The gateway failed while it handled request ${requestId}.`);
+      throw new ProtocolError(ERRORS.internal, reportFailure(runtime, asked, error));
     });
     if (result instanceof Refusal) throw new ProtocolError(ERRORS.params, `${result.summary} ${result.next}`);
     if (result instanceof UrlElicitation) throw new ProtocolError(result.code, result.message, result.data);
@@ -80,14 +77,14 @@ async function createServer(runtime: Runtime, asked: Asked, message: JsonObject)
   };
   const isHandshake = message.method === 'initialize' || message.method === 'server/discover';
   const mcp = new McpServer(SERVER_INFO, {
-    capabilities: { tools: { listChanged: false } },
-    instructions: DEFAULT_PROMPT + (isHandshake ? languageHint(await runtime.discovery.languages()) : ''),
-    cacheHints: { 'tools/list': { ttlMs: LIST_TTL_MS, cacheScope: 'private' } },
+    capabilities: TOOLS_CAPABILITY,
+    instructions: isHandshake ? await instructionsOf(runtime) : undefined,
+    cacheHints: { 'tools/list': LIST_CACHING },
     extensions: [new TasksExtension(store as TaskStore)],
   });
   mcp.server.setRequestHandler('tools/list', async ({ params }) => {
-    const list = await guarded(listTools(runtime, asked, params?.cursor));
-    if (list) return list as ListToolsResult;
+    const list = await guarded(listTools(runtime, asked, params?.cursor).then((text) => text && parseJson(text)));
+    if (list) return list as unknown as ListToolsResult;
     throw new ProtocolError(ERRORS.params, 'The cursor is not one that tools/list gave.');
   });
   // From the message as it came: the SDK's copy has lost long numbers and keys such as __proto__.
