@@ -85,7 +85,8 @@ async function wakeWaiters(runtime: Runtime, run: Run, chore: Chore): Promise<vo
 async function wakeParent(runtime: Runtime, run: Run, chore: Chore): Promise<void> {
   // When a fallback runs inline, this same instance goes on with its parent, which needs no waking.
   const parent = run.inline ? undefined : await runtime.ledger.get(run.action.origin?.parent as string);
-  if (parent) {
+  if (parent?.entry?.plan) await runtime.workflows.noteCancelledStep(parent, run.action);
+  else if (parent) {
     const { action, won } = await commit(runtime, parent, (current) =>
       current.next?.step === 'follow' ? { ...current, next: { step: 'follow', at: Date.now() } } : undefined,
     );

@@ -82,6 +82,8 @@ export type Workflows = {
   remainingWritesOf(action: Action): Promise<RemainingWrite[]>;
   /** Makes a plan's reads, and says what its writes would be. */
   dryRunPlan(run: WorkflowRun): Promise<Action['result']>;
+  /** Acts on the cancelling of a step that waited for its plan's approval. */
+  noteCancelledStep(plan: Action, step: Action): Promise<void>;
   /** What the approval that a plan awaits would cover. */
   listedRequestsOf(viewer: Identity, plan: Action): Promise<PlannedRequest[]>;
 };

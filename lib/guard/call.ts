@@ -58,6 +58,8 @@ export type Asked = {
   entry?: Entry;
   /** The guard notes here the filled params, since a refusal may quote one that came `from` elsewhere. */
   filled?: JsonObject;
+  /** The guard notes here what the rules saw that refuse steps of a plan, since their reasons may quote it. */
+  deniedSteps?: { ability: AnyAbility; scope: Scope }[];
   /** The guard notes here the files that its params name. */
   files?: GivenFile[];
   /** The guard notes here the context values that it used, so that a refusal can be replayed. */

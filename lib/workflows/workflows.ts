@@ -14,6 +14,8 @@ export function openWorkflows(runtime: () => Runtime, machines: Machines): Workf
     progressOf: (action, mostItems) => progressOf(runtime(), action, mostItems),
     remainingWritesOf: (action) => remainingWritesOf(runtime(), action),
     dryRunPlan: async (run) => (await import('./plans/dry-run.ts')).dryRunPlan(runtime(), run),
+    noteCancelledStep: async (plan, step) =>
+      (await import('./plans/cancelled-step.ts')).noteCancelledStep(runtime(), plan, step),
     listedRequestsOf: async (viewer, plan) =>
       (await import('./plans/requests.ts')).listedRequestsOf(runtime(), viewer, plan),
 

@@ -46,8 +46,12 @@ describe("a plan's approval", () => {
 
   it('says which other items of its loop would be refused', async () => {
     const deny = [{ when: 'params.n == 2', reason: 'Never 2.' }];
-    const scene = await start(undoable('pack', { approval: { when: 'params.n > 0' }, deny }));
-    const asked = await scene.runs([loop('pack', 3)], 'awaiting_approval');
+    const scene = await start({
+      list: { effect: 'read', output: { items: [0, 1, 2] } },
+      ...undoable('pack', { approval: { when: 'params.n > 0' }, deny }),
+    });
+    const steps = [step('list'), loop('pack', 0, { for_each: 'steps.list.output.items' })];
+    const asked = await scene.runs(steps, 'awaiting_approval');
     expect(keysOf(asked)).toEqual(['pack[1]']);
     expect(asked.approval.reason).toContain('1 more would be refused: pack[2] (policy_denied).');
   });
@@ -78,6 +82,31 @@ describe("a plan's approval", () => {
     await scene.decide(action_id, 'cancel', scene.key);
     await scene.reaches(action_id, 'cancelled');
     await expect.poll(trial).toBe('dry_run');
+  });
+
+  const cancelListed = async (scene, { approval }, key) =>
+    scene.decide(approval.requests.find((request) => request.step === key).action_id, 'cancel');
+
+  it('is called off with a listed step that the plan cannot do without, before any more is written', async () => {
+    const scene = await start({ ...undoable('hold'), ...undoable('pack', { approval: { when: 'params.n > 0' } }) });
+    const asked = await scene.runs([one('hold'), loop('pack', 3)], 'awaiting_approval');
+    await cancelListed(scene, asked, 'pack[2]');
+    expect((await scene.decide(asked.action_id, 'approve')).status).toBe(409);
+    expect((await scene.reaches(asked.action_id, 'compensated')).summary).toContain('step pack[2] was cancelled');
+    expect(scene.effects).toEqual(['hold1', 'unhold1']);
+  });
+
+  it('is asked again without a cancelled step that has an on_error, and earlier signatures do not count', async () => {
+    const scene = await start(undoable('pack', { approval: { count: 2 } }));
+    const each = { id: 'each', for_each: '[1, 2]', steps: [one('pack', '${item}', { on_error: [] })] };
+    const asked = await scene.runs([each], 'awaiting_approval');
+    await scene.decide(asked.action_id, 'approve');
+    await cancelListed(scene, asked, 'pack[0]');
+    const again = await scene.reaches(asked.action_id, 'awaiting_approval');
+    expect([keysOf(again), again.approval.remaining]).toEqual([['pack[1]'], 2]);
+    await cancelListed(scene, again, 'pack[1]');
+    await scene.reaches(asked.action_id, 'succeeded');
+    expect(scene.effects).toEqual([]);
   });
 
   it('compensates earlier writes when it expires', async () => {

@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, it } from 'vitest';
+import { MASK } from '../../lib/contract/catalog/redaction.ts';
 import { LIMITS } from '../../lib/contract/limits.ts';
 import { useGateway } from '../e2e/support.ts';
 import { step, undoable } from '../workflows/support.ts';
@@ -98,6 +99,86 @@ describe("a plan's check", () => {
         : { id: `g${depth}`, parallel: [[nested(depth - 1)], [{ wait: '1ms' }]] };
     expect((await scene.send([nested(LIMITS.planDepth + 1)])).body.summary).toContain('more than 4 deep');
     await scene.runs([nested(LIMITS.planDepth)], 'succeeded');
+  });
+});
+
+describe("a plan's check of deny rules", () => {
+  let own: typeof scene;
+  const pathsOf = async (plan) => (await own.send(plan)).body.error?.fields.map(({ path }) => path);
+
+  beforeAll(async () => {
+    const optional = { type: 'string' };
+    const secret = { type: 'string', sensitive: true };
+    own = await start({
+      get: { effect: 'read', output: { n: 1 } },
+      mail: { irreversible: true },
+      pay: {
+        input: { ...input, to: optional, unit: { type: 'string', default: 'EUR' } },
+        deny: [{ when: "params.n > 5 && params.unit == 'EUR'", reason: '${params.n} is too much.' }],
+      },
+      later: { deny: [{ when: "!('seen' in history.tags)" }] },
+      look: { effect: 'read', tags: ['seen'] },
+      login: { input: { secret }, deny: [{ when: 'true', reason: 'Not with ${params.secret}.' }] },
+      ship: { deny: [{ when: "context.region != 'EU'" }] },
+      wipe: {},
+    });
+    const policy = (name, id, mode) => ({
+      policy: `${own.name}-${name}`,
+      applies_to: `ability.id == '${own.id(id)}'`,
+      deny: [{ when: 'params.n == 1', reason: 'Never 1.' }],
+      mode,
+    });
+    await world.gateway.apply(JSON.stringify([policy('on', 'wipe', 'enforce'), policy('off', 'pay', 'observe')]));
+  });
+
+  it('refuses the plan before an earlier write is made, and names each rule', async () => {
+    const { status, body } = await own.send([one('mail'), one('wipe'), one('pay', 6)]);
+    expect([status, body.error.code, body.error.policy]).toEqual([403, 'policy_denied', `${own.name}-on`]);
+    expect(body.error.fields).toEqual([
+      { path: 'steps[1]', problem: `would be refused: Policy ${own.name}-on: Never 1` },
+      { path: 'steps[2]', problem: 'would be refused: 6 is too much' },
+    ]);
+    expect(own.sent('mail')).toEqual([]);
+  });
+
+  it('judges a rule that reads none of the params that come from earlier steps', async () => {
+    const pay = step('pay', { params: { n: '${2 * 3}', to: '${string(steps.get.output.n)}' } });
+    expect(await pathsOf([step('get'), { id: 'both', parallel: [[pay], [one('mail')]] }])).toEqual([
+      'steps[1].parallel[0][0]',
+    ]);
+  });
+
+  it('judges each item of a list that is written out', async () => {
+    const { body } = await own.send([{ id: 'each', for_each: '[1, 7, 8]', steps: [one('pay', '${item}')] }]);
+    expect(body.error.fields).toEqual([
+      { path: 'steps[0].steps[0]', problem: 'would be refused at index 1: 7 is too much' },
+    ]);
+  });
+
+  it("goes by the task's context", async () => {
+    const { gateway } = world;
+    for (const region of ['EU', 'US'])
+      await gateway.request('PUT', `/v1/tasks/${region}/context`, { key: own.key, body: { region } });
+    expect(await pathsOf({ steps: [one('ship')], task_id: 'US' })).toEqual(['steps[0]']);
+    await own.runs({ steps: [one('ship')], task_id: 'EU' }, 'succeeded');
+  });
+
+  it('does not quote a sensitive param', async () => {
+    const { body } = await own.send([step('login', { params: { secret: 'hunter2-secret' } })]);
+    expect(body.summary).toContain(`Not with ${MASK}.`);
+    expect(JSON.stringify([body, await own.get(`/v1/actions/${body.action_id}/trail`)])).not.toContain('hunter2');
+  });
+
+  it('leaves to its turn a step that is skipped, has an on_error, or is judged by what happens before it', async () => {
+    const steps = [
+      step('get'),
+      step('look'),
+      one('later'),
+      one('pay', '${steps.get.output.n}'),
+      { id: 'each', for_each: '[2, 7]', steps: [one('pay', '${item}', { id: 'small', when: 'item < 5' })] },
+      { id: 'group', steps: [one('wipe')], on_error: [] },
+    ];
+    await own.runs({ steps, task_id: 'turns' }, 'succeeded');
   });
 });
 

@@ -66,7 +66,7 @@ export async function decide(
     return refuseOn(action) ?? conflict(action, requested.decision);
   }
   runtime.log.line('decision', { ...logFieldsOf(action), decision: decision.decision, by: decision.by });
-  await dispatch(runtime, await refundNow(runtime, action, until));
+  await dispatch(runtime, await doUrgentChores(runtime, action, until));
   return withProgress(runtime, action);
 }
 
@@ -124,9 +124,9 @@ function withDecision(action: Action, decision: Decision): Action {
   });
 }
 
-/** Refunds at once, so that the quota is free again by the time that the person has an answer. */
-async function refundNow(runtime: Runtime, action: Action, until: number): Promise<Action> {
-  if (!action.chores?.some(({ kind }) => kind === 'refund')) return action;
+/** By the time that the person has an answer, the quota is free again, and no plan lists a step that was cancelled. */
+async function doUrgentChores(runtime: Runtime, action: Action, until: number): Promise<Action> {
+  if (!action.chores?.some(({ kind }) => kind === 'refund' || kind === 'wake_parent')) return action;
   const run = await resume(runtime, action, until);
   await doChores(runtime, run, true);
   return run.action;

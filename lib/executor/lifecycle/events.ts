@@ -95,6 +95,7 @@ export const EVENTS = {
     to: ['running'],
     when: 'A person approves the requests that it lists.',
   },
+  plan_step_cancelled: { from: ['awaiting_approval'], to: ['running'], when: 'A listed step is cancelled.' },
 
   // peer.ts
   peer_reported: { from: STATUSES, to: STATUSES, when: 'The gateway that has taken it on gives its status.' },
@@ -136,6 +137,7 @@ function withChores(before: Action, given: Action): Action {
   if (endedOrReopened && (before.flow || 'parts' in before.input)) after = withChore(after, 'retain');
   if (before.waiters && !isBusy(after)) after = withChore(after, 'wake_waiters');
   if (worthTelling && before.origin?.kind === 'fallback') after = withChore(after, 'wake_parent');
+  if (status === 'cancelled' && awaitsPlanApproval(before) && !given.unreached) after = withChore(after, 'wake_parent');
   if (before.chat_messages && (worthTelling || needsPerson(before))) after = withChore(after, 'show_in_chats');
   if (worthTelling && before.callback) after = withChore(after, 'callback');
   return after;

@@ -79,13 +79,28 @@ export function askAboutSteps(plan: Action, listed: Listed[], loop?: string, ref
 }
 
 /** Its execution ended when it asked, so a new one takes over and replays what was done. */
-export function resumeApproved(plan: Action, summary: string): Action {
-  const { asking, approvals = [], ...flow } = plan.flow as Flow;
-  const signers = (plan.decisions ?? []).slice(-(plan.approval_count ?? 1)).map(({ by, at }) => ({ by, at }));
-  const given: PlanApproval = { loop: asking?.loop, requests: asking?.requests.map(({ id }) => id) ?? [], signers };
-  const resumed = { ...flow, run: flow.run + 1, replaces: flow.machine, approvals: [...approvals, given] };
-  return transition({ ...plan, flow: resumed }, 'plan_approved', 'running', pending(plan, summary), {
+function resumeWith(
+  plan: Action,
+  given: PlanApproval[],
+  event: 'plan_approved' | 'plan_step_cancelled',
+  summary: string,
+): Action {
+  const { asking: _, approvals = [], ...flow } = plan.flow as Flow;
+  const resumed = { ...flow, run: flow.run + 1, replaces: flow.machine, approvals: [...approvals, ...given] };
+  return transition({ ...plan, flow: resumed }, event, 'running', pending(plan, summary), {
     step: 'watch',
     at: Date.now(),
   });
+}
+
+export function resumeApproved(plan: Action, summary: string): Action {
+  const { asking } = plan.flow as Flow;
+  const signers = (plan.decisions ?? []).slice(-(plan.approval_count ?? 1)).map(({ by, at }) => ({ by, at }));
+  const given: PlanApproval = { loop: asking?.loop, requests: asking?.requests.map(({ id }) => id) ?? [], signers };
+  return resumeWith(plan, [given], 'plan_approved', summary);
+}
+
+/** The list that it asked about, or was about to, no longer holds. */
+export function resumeUnapproved(plan: Action): Action {
+  return resumeWith(plan, [], 'plan_step_cancelled', `${plan.ability_id} goes on without a step that was cancelled.`);
 }

@@ -34,6 +34,20 @@ function paramsIn(body: JsonObject | undefined): JsonObject | undefined {
   return typeof given === 'string' ? bodyOf(given) : isObject(given) ? given : undefined;
 }
 
+/** The reason for which a rule refuses a plan's step is masked as it would be for that step alone. */
+async function maskerOfDeniedSteps(catalog: Catalog, { deniedSteps = [] }: Call): Promise<Masker | undefined> {
+  const values = new Set<string>();
+  let all: Privacy | undefined;
+  for (const { ability, scope } of deniedSteps) {
+    const privacy = await privacyRulesOf(catalog, ability);
+    if (!privacy) continue;
+    for (const value of sensitiveValuesIn(privacy, scope.params as JsonObject)) values.add(value);
+    addDerived(values, ability, privacy, scope);
+    all = merge(all, privacy);
+  }
+  return all && maskerOf(all, values);
+}
+
 /**
  * Goes by the rules of whichever abilities the request may have meant. A param that they do not declare is masked too
  * if it may be a sensitive one under a wrong name, or if no ability says what it is. Gives the params that were masked
@@ -44,6 +58,7 @@ export async function concealRefused(catalog: Catalog, call: Call, refusal: Refu
   if (call.request.ability_id === PLAN_ID) {
     // Nothing says which parts of a faulty plan are sensitive, and its problems must stay readable.
     call.text = stringifyJson({ ...bodyOf(call.text), params: MASK });
+    call.masker = await maskerOfDeniedSteps(catalog, call);
     return undefined;
   }
   const abilities = await abilitiesMeant(catalog, call, refusal);

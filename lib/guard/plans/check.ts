@@ -9,15 +9,19 @@ import { valueAt } from '../../catalog/shape.ts';
 import { checkPlanLink, checkPlanSteps, excessOfBytes } from '../../catalog/workflow/plan.ts';
 import { describeFields, Refusal, refuseFor } from '../../contract/api/refusal.ts';
 import { type Entry, PLAN_ID, requirementOf } from '../../contract/catalog/entry.ts';
+import type { Step } from '../../contract/catalog/workflow.ts';
 import { LIMITS } from '../../contract/limits.ts';
 import type { Principal } from '../../contract/principal.ts';
 import { prepareExpressions } from '../../expressions/template.ts';
 import type { CatalogReader, Published } from '../../registry/catalog.ts';
 import { publishedPlanOf } from '../../registry/plans.ts';
 import type { Asked } from '../call.ts';
+import { contextKeysOf, contextOwnersOf } from '../context.ts';
 import { permit } from '../permit.ts';
 import { isKeyless } from '../repeats/find.ts';
+import type { CatalogServices } from '../stages/stage.ts';
 import { unknownAbility } from '../unknown-ability.ts';
+import { findDeniedSteps, hasDenyRules } from './denials.ts';
 import { type Undoing, undoEntriesOf, undoingOf } from './undos.ts';
 
 /** Checks a whole plan before any of it runs. Of an ability that its caller may not run, it says only that. */
@@ -65,7 +69,8 @@ function checkValues({ path, params: names = [] }: Reference, plan: JsonObject, 
     .map((field) => problemAt([...path, 'params', field.path], field.problem));
 }
 
-function refuseProblems(problems: Problem[], forbidden: Refusal | undefined): Refusal {
+/** `cause` is the refusal of one step, whose code the plan's then has. */
+function refuseProblems(problems: Problem[], cause: Refusal | undefined): Refusal {
   const fields = problems.slice(0, MOST_PROBLEMS).map(({ path, message }) => {
     const place = formatPath(path);
     return { path: clip(place, 300), problem: clip(message.slice(place.length + 1), 1000) };
@@ -73,15 +78,42 @@ function refuseProblems(problems: Problem[], forbidden: Refusal | undefined): Re
   const unlisted =
     problems.length > MOST_PROBLEMS ? ` Only ${MOST_PROBLEMS} of ${problems.length} problems are listed.` : '';
   const summary = `Nothing of the plan has run. ${describeFields(fields)}${unlisted}`;
-  return forbidden
-    ? new Refusal('forbidden', summary, forbidden.next, { ...forbidden.details, fields })
+  return cause
+    ? new Refusal(cause.code, summary, cause.next, { ...cause.details, fields })
     : new Refusal('invalid_params', summary, 'Correct all that error.fields lists, and send the plan again.', {
         fields,
       });
 }
 
+async function refuseDenied(
+  { ledger }: CatalogServices,
+  asked: Asked,
+  named: Published[],
+): Promise<Refusal | undefined> {
+  const { identity, request } = asked;
+  const ruled = named.filter(hasDenyRules);
+  // A dry run writes nothing, and lists each refusal beside the other writes.
+  if (ruled.length === 0 || request.dry_run) return undefined;
+  const { caller } = identity;
+  const readsContext = ruled.some((published) => contextKeysOf(published).length > 0);
+  const owners = contextOwnersOf(caller, request.task_id ?? undefined);
+  const context = asked.context ?? (readsContext && owners.length > 0 ? await ledger.contexts.read(owners) : {});
+  const abilities = new Map(ruled.map((published) => [published.entry.ability_id, published]));
+  const denied = findDeniedSteps(request.params?.steps as Step[], abilities, { caller, context });
+  if (denied.length === 0) return undefined;
+  asked.deniedSteps = denied;
+  const problems = denied.map(({ path, index, refusal }) =>
+    problemAt(
+      path,
+      `would be refused${index === undefined ? '' : ` at index ${index}`}: ${refusal.summary.replace(/\.$/, '')}`,
+    ),
+  );
+  return refuseProblems(problems, denied[0]?.refusal);
+}
+
 /** The plan in a call's params as an ability that can be admitted, or all that is wrong with it. */
-export async function checkPlan(catalog: CatalogReader, asked: Asked): Promise<Published | Refusal> {
+export async function checkPlan(services: CatalogServices, asked: Asked): Promise<Published | Refusal> {
+  const { catalog } = services;
   const { principal } = asked.identity;
   const plan = asked.request.params ?? {};
   if (asked.request.run_at || asked.request.select)
@@ -112,9 +144,16 @@ export async function checkPlan(catalog: CatalogReader, asked: Asked): Promise<P
   if (refused.length + problems.length > 0)
     return refuseProblems([...refused, ...problems], found.find(({ forbidden }) => forbidden)?.forbidden);
 
+  const runnables = found.flatMap(({ runnable }) => runnable ?? []);
+  const denial = await refuseDenied(
+    services,
+    asked,
+    runnables.map(({ published }) => published),
+  );
+  if (denial) return denial;
+
   const machine = await catalog.planMachine?.read();
   if (!machine) return refuseFor(60_000, 'system_unavailable', 'The state machine that runs plans is being created.');
-  const runnables = found.flatMap(({ runnable }) => runnable ?? []);
   const entries = runnables.map(({ published }) => published.entry);
   const undos = new Map(runnables.flatMap((each) => each.undos).map((undo) => [undo.ability_id, requirementOf(undo)]));
   const idsWith = (wanted: Undoing): string[] =>

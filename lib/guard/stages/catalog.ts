@@ -27,11 +27,12 @@ import type { CatalogServices, CatalogStage } from './stage.ts';
 export const ability: CatalogStage = {
   name: 'ability',
   basis: 'catalog',
-  async test({ catalog }, asked, allowed) {
+  async test(services, asked, allowed) {
+    const { catalog } = services;
     const { identity, request, origin } = asked;
     const published =
       request.ability_id === PLAN_ID
-        ? await (await import('../plans/check.ts')).checkPlan(catalog, asked)
+        ? await (await import('../plans/check.ts')).checkPlan(services, asked)
         : (asked.pinned ?? (await catalog.find(request.ability_id)));
     if (published instanceof Refusal) return published;
     // An id that one namespace refers to may since have been dropped, and taken by another.
