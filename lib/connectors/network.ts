@@ -54,7 +54,8 @@ export function openNetwork(env: Environment): Network {
       if (result.kind === 'reply' && result.body) {
         pool.release(client);
         // Every protocol reads a body without waiting. If the decoder cannot be loaded, the body cannot be read.
-        await prepareToRead(result.body, result.headers)?.catch(() => undefined);
+        const loading = prepareToRead(result.body, result.headers);
+        if (loading) await loading.catch(() => undefined);
       } else void client.destroy();
       return result;
     },

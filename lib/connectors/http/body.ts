@@ -106,6 +106,7 @@ export function codingsOf(headers: Headers): string[] {
     'content-transfer-encoding': mime = '',
     'transfer-encoding': hop = '',
   } = headers;
+  if (!content && !mime && !hop) return [];
   const codings = `${content},${mime},${hop}`.toLowerCase().split(',');
   return codings.map((coding) => coding.trim()).filter((coding) => !UNCODED.has(coding));
 }

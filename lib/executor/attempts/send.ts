@@ -62,14 +62,15 @@ async function record(runtime: Runtime, run: CallRun, change: Change, verdict: V
   // A read's large output is stored before its status, so that a crash cannot leave a success without its output. A
   // write's status goes first, since it is the only proof of the effect.
   const read = run.published.ability.effect === 'read';
-  if (verdict.kind === 'landed' && read) await saveOutput(runtime, run, verdict.success);
+  const large = verdict.kind === 'landed' && verdict.success.packed.length > 0 && verdict.success;
+  if (large && read) await saveOutput(runtime, run, large);
   try {
     // The record holds the only proof of what happened, so it is worth a second round of the SDK's retries.
     run.action = (await commit(runtime, run.action, change).catch(() => commit(runtime, run.action, change))).action;
   } catch (error) {
     throw new UnrecordedError(verdict, { cause: error });
   }
-  if (verdict.kind === 'landed' && !read) await saveOutput(runtime, run, verdict.success);
+  if (large && !read) await saveOutput(runtime, run, large);
 }
 
 /** An attempt was made, and the ledger would not take its verdict. */
