@@ -12,7 +12,6 @@ import { cost } from './sections/cost.ts';
 import { files } from './sections/files.ts';
 import { imports } from './sections/imports.ts';
 import { lists } from './sections/lists.ts';
-import { mcp } from './sections/mcp.ts';
 import { mesh } from './sections/mesh.ts';
 import { plans } from './sections/plans.ts';
 import { policies } from './sections/policies.ts';
@@ -30,7 +29,6 @@ export type Section = (bench: { system: System; quick: boolean; profile: boolean
 
 const SECTIONS = {
   calls,
-  mcp,
   tools,
   connectors,
   search,

@@ -1,44 +1,56 @@
 import { ABILITIES } from '../catalog.ts';
 import { startDev } from '../dev.ts';
-import { KEYED_WRITE, LOG_READ, RECORDED_READ, through } from '../gateway.ts';
-import { CONNECTIONS, compete, type Figures, measure, medianOf, ratioOf } from '../load.ts';
+import { type Gateway, KEYED_WRITE, LOG_READ, RECORDED_READ, through } from '../gateway.ts';
+import { CONNECTIONS, type Contender, compete, type Figures, measure, medianOf, ratioOf } from '../load.ts';
 import type { Section } from '../main.ts';
+import { CALL, overMcp, VERSIONS } from '../mcp.ts';
 import { PEER, startPeer, viaPeer } from '../peer.ts';
 import { familyOf } from '../processes.ts';
 import { atLeast, figure, NO_TARGET, show, whole } from '../report.ts';
 import { direct } from '../system.ts';
+import { startToolbox, TOOLBOX, viaToolbox } from '../toolbox.ts';
 
-const KINDS = [
-  { name: 'audit: log read', kind: LOG_READ, target: 2 },
-  { name: 'recorded read', kind: RECORDED_READ, target: 0.5 },
-  { name: 'keyed write', kind: KEYED_WRITE, target: 0.25 },
+const KINDS: { name: string; open(gateway: Gateway): Contender; target: number }[] = [
+  { name: 'audit: log read', open: (dev) => through(dev, LOG_READ), target: 2 },
+  ...VERSIONS.map((version) => ({
+    name: `over MCP ${version}`,
+    open: (dev) => overMcp(dev, version, CALL),
+    target: 2,
+  })),
+  { name: 'recorded read', open: (dev) => through(dev, RECORDED_READ), target: 0.5 },
+  { name: 'keyed write', open: (dev) => through(dev, KEYED_WRITE), target: 0.25 },
 ];
 
-/** Small calls, against the peer. Each kind has a `dev` to itself, so that its memory is its own. */
+type Row = { name: string; pid: number; contender: Contender; target?: number };
+
+/** Small calls, against the faster peer. Each kind has a `dev` to itself, so that its memory is its own. */
 export const calls: Section = async ({ system, quick, profile }) => {
-  const pace = quick ? { warmMs: 1000, roundMs: 500, rounds: 2 } : { warmMs: 4000, roundMs: 2500, rounds: 5 };
-  const peer = await startPeer(system);
+  const pace = quick ? { warmMs: 1000, roundMs: 500, rounds: 2 } : { warmMs: 4000, roundMs: 2000, rounds: 7 };
+  const [peer, toolbox] = await Promise.all([startPeer(system), startToolbox(system)]);
   const ours = await Promise.all(
-    KINDS.map(async ({ kind, ...row }) => {
+    KINDS.map(async ({ open, ...row }) => {
       const dev = await startDev(system, ABILITIES, profile);
-      return { ...row, dev, pid: dev.pid, contender: through(dev, kind) };
+      return { ...row, dev, pid: dev.pid, contender: open(dev) };
     }),
   );
-  const all: (Pick<(typeof ours)[number], 'name' | 'pid' | 'contender'> & { target?: number })[] = [
+  const all: Row[] = [
+    { name: PEER, pid: peer.pid, contender: viaPeer(peer, 'order') },
+    { name: TOOLBOX, pid: toolbox.pid, contender: viaToolbox(toolbox, 'MCP') },
+    { name: 'its REST API, off by default', pid: toolbox.pid, contender: viaToolbox(toolbox, 'REST') },
     { name: 'direct call', pid: system.pid, contender: direct(system) },
-    { name: 'peer', pid: peer.pid, contender: viaPeer(peer, 'order') },
     ...ours,
   ];
   const contenders = all.map(({ contender }) => contender);
   const results = await compete(system, contenders, pace);
+  const faster = medianOf(results[0], 'perSecond') > medianOf(results[1], 'perSecond') ? 0 : 1;
 
   show(
-    `Calls at ${CONNECTIONS} connections, medians of ${pace.rounds} rounds. The peer is ${PEER}.`,
+    `Calls at ${CONNECTIONS} connections, medians of ${pace.rounds} rounds. The faster peer is ${all[faster].name}.`,
     ['', 'calls/s', 'range', 'p50 ms', 'p99 ms', 'MB', 'DynamoDB MB', 'x peer'],
     all.map(({ name, pid, target }, at) => {
       const rounds = results[at];
       const [own, child] = familyOf(pid);
-      const ratio = ratioOf(rounds, results[1], 'perSecond');
+      const ratio = ratioOf(rounds, results[faster], 'perSecond');
       return [
         name,
         whole(medianOf(rounds, 'perSecond')),

@@ -4,8 +4,8 @@ import { startDev } from '../dev.ts';
 import { LOG_READ, through } from '../gateway.ts';
 import { CONNECTIONS, drive, type Figures, medianOf, ratioOf } from '../load.ts';
 import type { Section } from '../main.ts';
+import { type Asking, overMcp, VERSIONS } from '../mcp.ts';
 import { atMost, figure, NO_TARGET, show, whole } from '../report.ts';
-import { type Asking, overMcp, VERSIONS } from './mcp.ts';
 
 const BUILT_IN = 6;
 const DOZEN = 12;
