@@ -48,7 +48,7 @@ export function readQuery(text: string, startingWith: (prefix: string) => string
     terms.set(term, known);
   }
 
-  const sentences = text.split(SENTENCE_END).filter((sentence) => sentence.trim());
+  const sentences = sentencesOf(text);
   for (const [at, sentence] of sentences.entries()) {
     let words = 0;
     for (const { term, kind, weight: own } of termsOf(sentence)) {
@@ -76,4 +76,8 @@ function prefixMatchesOf(word: string, startingWith: (prefix: string) => string[
   const shared = word.slice(0, PREFIX_MATCH.shared);
   const alike = (other: string): boolean => other.startsWith(shared) || word.startsWith(other);
   return startingWith(word.slice(0, PREFIX_MATCH.letters)).filter(alike).slice(0, PREFIX_MATCH.most);
+}
+
+export function sentencesOf(text: string): string[] {
+  return text.split(SENTENCE_END).filter((sentence) => sentence.trim());
 }
