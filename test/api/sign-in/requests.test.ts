@@ -279,11 +279,21 @@ test('a bad request for tokens says why, and spoils neither the code nor what it
   }
   const answer = await client.redeem(code);
   expect(strayingFrom('POST /oauth/token', undefined, answer)).toEqual([]);
-  expect(await client.redeem(code)).toMatchObject(refusal('invalid_grant', 'used already'));
+  const guessed = await client.redeem(code, { code_verifier: 'x'.repeat(43) });
+  expect(guessed).toMatchObject(refusal('invalid_grant', 'does not match'));
   const forged = answer.body.refresh_token.replace('-1-', '-0-');
   expect(await client.refresh({ refresh_token: forged })).toMatchObject(refusal('invalid_grant', 'not issued here'));
   expect((await client.post('revoke', { token: forged })).status).toBe(200);
   expect((await client.refresh(answer.body)).status).toBe(200);
+});
+
+test('a code that is redeemed twice ends the session that it began', async () => {
+  const client = await newClient(world.gateway);
+  const { code } = await client.authorize('mei');
+  const { body: tokens } = await client.redeem(code);
+  expect(await client.redeem(code)).toMatchObject(refusal('invalid_grant', 'used twice'));
+  expect(await client.refresh(tokens)).toMatchObject(refusal('invalid_grant', 'its code was used twice'));
+  expect((await world.gateway.request('POST', '/mcp', { key: tokens.access_token, body: {} })).status).toBe(401);
 });
 
 test('a client that has registered for a secret needs it, in the form or by Basic', async () => {

@@ -34,6 +34,17 @@ async function claimsIn(
   throw new SignInError('refused', 'The issuer now gives this person another name or tenant. Sign in again.');
 }
 
+export async function endSession(
+  { signIns, log }: Runtime,
+  session: Session,
+  cause: string,
+  refusal = refuseEnded(cause),
+): Promise<OAuthError> {
+  await (await signIns.sessions()).end(session, cause);
+  log.line('session_ended', { tenant: session.tenant, user: session.user, session: session.id, cause });
+  return refusal;
+}
+
 /** Moves a session on from `generation`, which is what the client's refresh token says. Nothing if that has worked. */
 export async function refresh(
   runtime: Runtime,
@@ -42,11 +53,8 @@ export async function refresh(
 ): Promise<OAuthError | undefined> {
   const sessions = await runtime.signIns.sessions();
   const { session, leasedUntil = Infinity } = stored;
-  const end = async (cause: string, refusal = refuseEnded(cause)): Promise<OAuthError> => {
-    await sessions.end(session, cause);
-    runtime.log.line('session_ended', { tenant: session.tenant, user: session.user, session: session.id, cause });
-    return refusal;
-  };
+  const end = (cause: string, refusal?: OAuthError): Promise<OAuthError> =>
+    endSession(runtime, session, cause, refusal);
   // One of the two who have sent this token stole it, and there is no telling which (OAuth 2.1, section 4.3.1).
   if (generation < stored.generation) return end('a refresh token was used twice');
   // The issuer's token may have been used, and some issuers take a second use for theft.

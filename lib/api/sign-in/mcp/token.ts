@@ -6,9 +6,9 @@ import type { StoredSession } from '../../../guard/sessions/store.ts';
 import { type HttpEvent, type HttpResult, json } from '../../http.ts';
 import { authenticate } from './clients.ts';
 import { checkResource, invalidGrant, invalidRequest, OAuthError, readForm } from './protocol.ts';
-import { refresh, refuseEnded } from './refresh.ts';
+import { endSession, refresh, refuseEnded } from './refresh.ts';
 
-/** What an MCP client asks for by itself, with no browser. A request that is refused changes nothing, but for a reused refresh token. */
+/** What an MCP client asks for by itself, with no browser. A request that is refused changes nothing, but for a reused code or refresh token. */
 
 const DEFAULT_TOKEN_SECONDS = 600;
 
@@ -86,8 +86,9 @@ async function redeemCode(asking: Asking): Promise<object | OAuthError> {
     return invalidGrant('The redirect_uri is not the one that this code was sent to.');
   }
   const { store } = await runtime.signIns.sessions();
-  const isFirst = await store.redeem(id, expiryOf(runtime, stored));
-  return isFirst ? tokensFor(runtime, stored, 1) : invalidGrant('This code has been used already.');
+  if (await store.redeem(id, expiryOf(runtime, stored))) return tokensFor(runtime, stored, 1);
+  // Either request may be a thief's. One without the verifier never gets here, so a leaked code alone signs nobody out.
+  return endSession(runtime, stored.session, 'its code was used twice');
 }
 
 async function rotate(asking: Asking): Promise<object | OAuthError> {
