@@ -2,7 +2,7 @@ import { digest } from '../base/digest.ts';
 import { isObject, sortedJson, stringifyJson } from '../base/json.ts';
 import { originOf } from '../base/origin.ts';
 import type { Effect, Quota } from '../contract/catalog/ability.ts';
-import { authsOf, isTokenAuth, tokenUrlOf } from '../contract/catalog/auths.ts';
+import { authsOf, isAccountAuth, isTokenAuth, tokenUrlOf } from '../contract/catalog/auths.ts';
 import {
   backoffMsOf,
   maxAttemptsOf,
@@ -53,6 +53,8 @@ export type SystemOutline = OutlineBase & {
   reserved_headers: string[];
   /** It is called with the user's token, which only a call in progress has. */
   exchanges?: true;
+  /** It is called with each user's connected account. */
+  accounts?: true;
   grpc_methods?: Methods;
   /** The names of its shared schemas, and the digest of the document without them. */
   shared?: { names: string[]; lean_version: string };
@@ -140,6 +142,7 @@ export function outlineOf(document: CatalogDocument): Outline {
     fallback_urls: document.fallback_urls?.length ?? 0,
     reserved_headers: reservedHeadersOf(document),
     exchanges: document.auth?.type === 'token_exchange' || undefined,
+    accounts: isAccountAuth(document.auth) || undefined,
     grpc_methods: methodsOf(document),
     shared: document.schemas && {
       names: Object.keys(document.schemas),

@@ -4,6 +4,7 @@ import { isPeer } from '../catalog/peers.ts';
 import { ADMIN_LIMITS } from '../contract/api/admin.ts';
 import { type Refusal, refuseFor } from '../contract/api/refusal.ts';
 import type { Entry } from '../contract/catalog/entry.ts';
+import { writeAccountSystems } from '../registry/account-systems.ts';
 import { publishedGroupsOf } from '../registry/groups.ts';
 import { type Head, moveHead, namespaceStateOf, readHead } from '../registry/head.ts';
 import type { Registry } from '../registry/registry.ts';
@@ -38,6 +39,7 @@ export async function putInForce(
     languages: next.search?.languages,
     policies: await writePolicyLists(blobs, namespace, outlines),
     groups: groups.length > 0 ? await blobs.write('groups', groups) : undefined,
+    account_systems: await writeAccountSystems(blobs, outlines, entries),
   };
   const abilityIds = entries.map(({ ability_id }) => ability_id);
   await revisions.fileCurrent(from, namespace);

@@ -16,6 +16,8 @@ export type BlobKind =
   | 'mirror'
   | 'groups'
   | 'policies'
+  | 'account-systems'
+  | 'account-users'
   | `profiles:${number}`
   | 'imported'
   | `batch:${string}`

@@ -13,6 +13,8 @@ export type NamespaceState = {
   mirror?: MirrorRef;
   /** The blob that lists its groups. */
   groups?: string;
+  /** The blob that lists its systems at which people connect accounts. */
+  account_systems?: string;
   /** The blobs that list its policies: those for its own abilities, and those for every namespace's. */
   policies?: { namespace?: string; deployment?: string };
 };

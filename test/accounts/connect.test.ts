@@ -123,6 +123,25 @@ test('disconnecting revokes the tokens at the address in the metadata', async ()
   expect((await eve.disconnect()).status).toBe(404);
 });
 
+test('connecting again leaves the earlier tokens, which may share a grant with the new ones, until disconnecting', async () => {
+  const pia = await asserted('pia').connect('pia');
+  await pia.connect('pia');
+  await pia.connect('pia2');
+  expect([await crm.liveTokensOf('pia'), await pia.actsAs()]).toMatchObject([{ length: 4 }, 'pia2']);
+  expect((await pia.disconnect()).body.revoked).toBe(true);
+  expect([await crm.liveTokensOf('pia'), await crm.liveTokensOf('pia2')]).toEqual([[], []]);
+});
+
+test('a key connects accounts only at a system that it can reach, if only through a workflow', async () => {
+  const fields = { grants: ['ability:crm.flow'], asserts_users: true, callback_origins: [APP] };
+  keys.narrow = await world.gateway.key({ name: 'narrow', ...fields });
+  await asserted('quin', 'narrow').connect('quin');
+  const begun = await asserted('quin', 'narrow', 'wiki').send('POST', '/v1/connections/wiki', { return_url: APP });
+  expect([begun.status, begun.body.summary]).toEqual([403, 'narrow may run no ability that uses wiki.']);
+  const code = await (await inPerson('quin')).code('quin');
+  expect((await (await inPerson('quin', { reach_grants: '' })).confirm(code)).status).toBe(403);
+});
+
 test('tokens that cannot be revoked are deleted all the same, with a warning', async () => {
   const fay = await asserted('fay').connect('fay');
   crm.oidc.faults['/token/revocation'] = 503;

@@ -10,7 +10,7 @@ import { html, page, problemPage, redirect } from '../sign-in/page.ts';
 import { issueTicket, redeemTicket } from '../sign-in/tickets.ts';
 import { type Consent, completeConsent, type Link, type Place, redirectUriOf, refusalFor } from './links.ts';
 import { issueStep, readStep, type Step } from './steps.ts';
-import { connectableSystems } from './systems.ts';
+import { connectableSystem } from './systems.ts';
 
 /**
  * What a browser does to connect an account. A link may be passed on, so the person who consents must be shown to be the
@@ -40,7 +40,7 @@ async function refuseIfBlocked(
 async function sendToConsent(runtime: Runtime, event: HttpEvent, step: Step<Link>): Promise<HttpResult> {
   const link = step.data;
   const { namespace, caller } = link;
-  const system = (await connectableSystems(runtime.catalog, caller.tenant, link.system)).get(namespace);
+  const system = await connectableSystem(runtime.catalog, caller.tenant, link);
   if (!system) return problemPage(404, `${link.system} no longer has accounts to connect.`);
   const [code_verifier, redirect_uri] = [generateRandomCodeVerifier(), redirectUriOf(event, link)];
   const params = { redirect_uri, code_challenge: await calculatePKCECodeChallenge(code_verifier) };

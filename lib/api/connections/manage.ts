@@ -17,7 +17,7 @@ import { ok } from '../http.ts';
 import { readBody, readQuery } from '../input.ts';
 import { type Consent, completeConsent, makeLink, redirectUriOf } from './links.ts';
 import { readStep } from './steps.ts';
-import { connectableSystems } from './systems.ts';
+import { connectableSystem, namespacesToConnectIn } from './systems.ts';
 
 /** The routes under `/v1/connections`. Each is about the caller's own user, whatever the caller's role. */
 
@@ -54,10 +54,12 @@ export const begin: Route = forUser(async (runtime, { event, identity }, name): 
     const next = "Ask an admin to add it to the key's --callback-origin, or to the JWT settings' callback_origins.";
     return new Refusal('forbidden', `return_url is at ${new URL(return_url).origin}, which is not allowed.`, next);
   }
-  const systems = await connectableSystems(runtime.catalog, caller.tenant, name);
+  const wanted = { tenant: caller.tenant, system: name, namespace: body.namespace };
+  const namespaces = await namespacesToConnectIn(runtime.catalog, principal, wanted);
+  if (namespaces instanceof Refusal) return namespaces;
   const next = 'Name a system that has abilities and grant: authorization_code.';
   const none = new Refusal('not_found', `There is no system ${clip(name, 100)} with accounts to connect.`, next);
-  const namespace = chooseNamespace([...systems.keys()], body.namespace, identity, none);
+  const namespace = chooseNamespace(namespaces, body.namespace, identity, none);
   if (namespace instanceof Refusal) return namespace;
   const place = { namespace, system: name };
   return {
@@ -81,6 +83,9 @@ export const confirm: Route = forUser(async (runtime, { event, identity }, name)
   if (terms.system.system !== name) {
     return new Refusal('malformed_request', `This code is for ${terms.system.system}.`, 'Confirm it at that system.');
   }
+  const wanted = { tenant: caller.tenant, system: name, namespace: terms.namespace };
+  const namespaces = await namespacesToConnectIn(runtime.catalog, identity.principal, wanted);
+  if (namespaces instanceof Refusal) return namespaces;
   const used = await step.use();
   if (used) return used;
   const result = await completeConsent(runtime, step.data);
@@ -91,8 +96,8 @@ export const confirm: Route = forUser(async (runtime, { event, identity }, name)
 
 export const list: Route = forUser(
   async ({ connector, catalog }, { identity: { caller } }): Promise<ConnectionList> => ({
-    connections: await (await connector.accounts()).list(caller, async ({ namespace, system }) =>
-      (await connectableSystems(catalog, caller.tenant, system.system)).get(namespace),
+    connections: await (await connector.accounts()).list(caller, ({ namespace, system: { system } }) =>
+      connectableSystem(catalog, caller.tenant, { namespace, system }),
     ),
   }),
 );

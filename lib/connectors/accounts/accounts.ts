@@ -32,6 +32,8 @@ export type Accounts = ReturnType<typeof openAccounts>;
 /** A connection has one access token. */
 const NAME = 'own';
 const REVOKE_MS = 10_000;
+/** They share one item with the tokens in use. */
+const MOST_REPLACED = 5;
 
 function needsConnection({ system, caller }: Account, end: Ended['end'] | 'changed'): Failure {
   const again = (cause: string): string =>
@@ -49,6 +51,10 @@ const visibleTo = (caller: Caller, all: Stored[]): Connected[] =>
 /** The account that the user connected last is the one that they mean, even if it has ended and an older one has not. */
 const newestOf = (all: Connected[]): Connected | undefined =>
   all.toSorted((a, b) => b.tokens.terms.connected_at - a.tokens.terms.connected_at)[0];
+
+function replacedWith({ replaced = [], ...tokens }: Tokens): Tokens[] {
+  return [...(tokens.terms ? [tokens] : []), ...replaced].slice(0, MOST_REPLACED);
+}
 
 function viewOf(stored: Connected): Connection {
   const { terms, refresh_token, access } = stored.tokens;
@@ -199,8 +205,10 @@ export function openAccounts(network: Network, refresher: Refresher, requestToke
       const tokens = { refresh_token, access: { [NAME]: accessTokenOf(answer, refresh_token) }, terms };
       const [key] = keysOf(account);
       await vault.addToList(listKeyOf(caller), key);
-      // Earlier tokens are not revoked: many servers would end the new ones with them.
-      await vault.put(key, tokens);
+      // To revoke the earlier tokens now would, at many servers, end the whole grant and the new ones with it (RFC 7009, 2.1).
+      // The new ones are stored even if the earlier ones cannot be read: the code has been spent.
+      const [earlier] = await vault.read([key]).catch(() => []);
+      await vault.put(key, { ...tokens, replaced: earlier && replacedWith(earlier.tokens) });
       return viewOf({ key, write: '', tokens });
     },
 
@@ -235,7 +243,11 @@ export function openAccounts(network: Network, refresher: Refresher, requestToke
           else isDone = false;
         }
       }
-      return (await Promise.all(removed.map((tokens) => revokeFor(caller, tokens)))).find(Boolean);
+      const revokeAll = (all: Tokens[]) => Promise.all(all.map((tokens) => revokeFor(caller, tokens)));
+      const problems = await revokeAll(removed);
+      // Most of these have ended long ago or just now, which some servers answer with an error.
+      await revokeAll(removed.flatMap(({ replaced = [] }) => replaced));
+      return problems.find(Boolean);
     },
   };
 }

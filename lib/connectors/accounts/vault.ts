@@ -24,6 +24,8 @@ export type Tokens = {
   access: Record<string, AccessToken>;
   /** Only for a person's account. */
   terms?: Terms;
+  /** Those of the person's earlier consents, newest first. They are kept only to be revoked with these. */
+  replaced?: Tokens[];
 };
 
 /** Why tokens cannot be used any more. */
