@@ -132,8 +132,9 @@ test('of several requests at once, one gets tokens for a code or a refresh token
   const { code } = await client.authorize(newPerson());
   const answers = await times(4, () => client.redeem(code));
   expect(tally(answers.map(({ status }) => status))).toEqual({ 200: 1, 400: 3 });
+  const tokens = await client.signIn(newPerson());
   const asked = oidc.tokenRequests.length;
-  const refreshes = await times(4, () => client.refresh(answers.find(({ status }) => status === 200).body));
+  const refreshes = await times(4, () => client.refresh(tokens));
   expect(tally(refreshes.map(({ status }) => status))).toEqual({ 200: 1, 400: 3 });
   expect(oidc.tokenRequests.length - asked).toBe(1);
 });
