@@ -1,13 +1,11 @@
 // Publishes public tool-retrieval sets and scores their queries through the API, with the product's one set of settings.
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import pMap from 'p-map';
-import { digest } from '../../lib/base/digest.ts';
 import { clip } from '../../lib/base/text.ts';
-import { checkDocument } from '../../lib/catalog/document.ts';
-import { abilityId } from '../../lib/contract/fields.ts';
 import { evaluate } from '../../lib/discovery/evaluate.ts';
 import { startGateway } from '../support/gateway.ts';
+import { readSet, system, withTriggers } from './retrieval-sets.ts';
 
 const GOALS = {
   toole: { plain: 60, triggers: 75 },
@@ -20,32 +18,6 @@ const [folder, ...flags] = process.argv.slice(2);
 if (!folder || !existsSync(join(folder, 'toole/tools.jsonl'))) {
   console.error('Usage: npx tsx test/suites/retrieval.ts PATH [SET…]\nPATH holds SET/tools.jsonl and SET/dev.jsonl.');
   process.exit(2);
-}
-
-const read = (file) =>
-  readFileSync(join(folder, file), 'utf8')
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line));
-// Some names are not valid ids, such as those in Chinese.
-const idOf = (id) => (abilityId.safeParse(id).success ? id : `t${Number.parseInt(digest(id).slice(0, 12), 16)}`);
-const system = { system: 'tools', base_url: 'https://tools.example.com' };
-
-/** Publishing refuses a schema that contradicts itself. The keyword at fault is left out. */
-async function abilityOf({ id, name, description, parameters }) {
-  const ability = {
-    ability_id: idOf(id),
-    name,
-    description: description || name,
-    effect: 'read',
-    input_schema: { type: 'object', ...parameters },
-    action_template: { system: 'tools', method: 'GET' },
-  };
-  for (const { path } of (await checkDocument(ability)).problems) {
-    const keyword = path.findLastIndex((key) => typeof key === 'string');
-    delete path.slice(0, keyword).reduce((part, key) => part?.[key], ability)?.[path[keyword]];
-  }
-  return ability;
 }
 
 const gateway = await startGateway({ worker: false, sweeper: false });
@@ -64,25 +36,6 @@ async function trialsOf(abilities, queries) {
     return { query, relevant, found: listed.map(({ ability_id }) => ability_id), bytes: bytesOf(listed) };
   };
   return pMap(queries, ask, { concurrency: 4 });
-}
-
-/** Each fifth of the queries is the test once, with the other four as triggers. */
-async function withTriggers(abilities, queries) {
-  const trials = [];
-  for (let fifth = 0; fifth < 5; fifth++) {
-    const known = queries.filter((_, at) => at % 5 !== fifth);
-    const taught = abilities.map((ability) => {
-      const own = known.filter(({ relevant }) => relevant.includes(ability.ability_id));
-      return { ...ability, trigger: own.slice(0, 200).map(({ query }) => clip(query, 500)) };
-    });
-    trials.push(
-      ...(await trialsOf(
-        taught,
-        queries.filter((_, at) => at % 5 === fifth),
-      )),
-    );
-  }
-  return trials;
 }
 
 /** Five catalogs of 100 abilities, drawn with a fixed seed and without repeats, each with its own queries. */
@@ -129,10 +82,10 @@ function reportRanking(what, trials, goal) {
 try {
   for (const [set, goals] of Object.entries(GOALS)) {
     if (flags.length > 0 && !flags.includes(set)) continue;
-    const abilities = await Promise.all(read(`${set}/tools.jsonl`).map(abilityOf));
-    const queries = read(`${set}/dev.jsonl`).map(({ query, relevant }) => ({ query, relevant: relevant.map(idOf) }));
+    const { abilities, queries } = await readSet(folder, set);
     reportRanking(set, await trialsOf(abilities, queries), goals.plain);
-    if (goals.triggers) reportRanking(`${set} with triggers`, await withTriggers(abilities, queries), goals.triggers);
+    if (goals.triggers)
+      reportRanking(`${set} with triggers`, await withTriggers(abilities, queries, trialsOf), goals.triggers);
     if (!goals.sample) continue;
     const { recall, saving } = await inSamples(abilities, queries);
     report(`100 of ${set}, in the top ten`, recall, goals.sample.recall);
