@@ -27,7 +27,8 @@ export function editMembers(
   for (let at = 0; at < keys.length; at++) {
     const key = keys[at] as string;
     const before = object[key];
-    const [member, name] = [before === undefined ? before : edit(before, key), rename(key, at)];
+    const member = before === undefined ? before : edit(before, key);
+    const name = rename(key, at);
     if (!rebuilt && member === before && name === key) continue;
     if (!rebuilt && (member === undefined || name !== key)) {
       const earlier = edited;

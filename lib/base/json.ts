@@ -87,8 +87,11 @@ export function bytesOf(value: unknown): number {
 export function nestsDeeperThan(value: unknown, levels: number): boolean {
   if (!isContainer(value)) return false;
   if (levels === 0) return true;
-  if (Array.isArray(value)) return value.some((item) => nestsDeeperThan(item, levels - 1));
-  for (const key in value) if (nestsDeeperThan(value[key], levels - 1)) return true;
+  if (Array.isArray(value)) {
+    for (const item of value) if (typeof item === 'object' && nestsDeeperThan(item, levels - 1)) return true;
+  } else {
+    for (const key in value) if (typeof value[key] === 'object' && nestsDeeperThan(value[key], levels - 1)) return true;
+  }
   return false;
 }
 
@@ -105,26 +108,48 @@ export function stringifyJson(value: unknown): string {
 
 /** JSON with its keys in order, for text that is stored or sent. */
 export function sortedJson(value: unknown): string {
-  return write(value, true, String);
+  return writeSorted(value, String);
 }
 
 /** The same text for equal values, whatever the order of their keys and the spelling of their numbers. */
 export function canonicalJson(value: unknown): string {
-  return write(value, true, canonicalNumber);
+  return writeSorted(value, canonicalNumber);
 }
 
-function write(value: unknown, sorted: boolean, spell: (value: Numeric) => string): string {
-  if (typeof value === 'bigint' || value instanceof Decimal) return spell(value);
-  if (Array.isArray(value)) return `[${value.map((item) => write(item ?? null, sorted, spell)).join(',')}]`;
-  if (!isObject(value)) return JSON.stringify(value);
-  const keys = Object.keys(value);
-  if (sorted) keys.sort();
-  let members = '';
-  for (const key of keys) {
-    if (value[key] !== undefined)
-      members += `${members && ','}${JSON.stringify(key)}:${write(value[key], sorted, spell)}`;
+const NEEDS_ESCAPE = /[^ !#-[\]-\ud7ff\ue000-\uffff]/;
+
+/** For a short text, the call of the native writer costs more than the writing. */
+const quoted = (text: string): string => (NEEDS_ESCAPE.test(text) ? JSON.stringify(text) : `"${text}"`);
+
+/** An object's keys as they come, and in order with the text that goes before each value. */
+type Layout = { keys: string[]; members: { key: string; label: string }[] };
+
+function writeSorted(whole: unknown, spell: (value: Numeric) => string): string {
+  // By first key. The items of a list mostly have the same keys, which need to be sorted only once.
+  const layouts = new Map<string | undefined, Layout>();
+
+  function layoutOf(keys: string[]): Layout {
+    const known = layouts.get(keys[0]);
+    if (known?.keys.length === keys.length && known.keys.every((key, at) => key === keys[at])) return known;
+    const layout = { keys, members: keys.toSorted().map((key) => ({ key, label: `${quoted(key)}:` })) };
+    layouts.set(keys[0], layout);
+    return layout;
   }
-  return `{${members}}`;
+
+  function write(value: unknown): string {
+    if (typeof value === 'string') return quoted(value);
+    if (Number.isFinite(value)) return `${value}`;
+    if (typeof value === 'bigint' || value instanceof Decimal) return spell(value);
+    if (Array.isArray(value)) return `[${value.map((item) => write(item ?? null)).join(',')}]`;
+    if (!isObject(value)) return JSON.stringify(value);
+    let members = '';
+    for (const { key, label } of layoutOf(Object.keys(value)).members) {
+      if (value[key] !== undefined) members += `${members && ','}${label}${write(value[key])}`;
+    }
+    return `{${members}}`;
+  }
+
+  return write(whole);
 }
 
 export function mapValues(object: JsonObject, change: (value: Json, key: string) => Json): JsonObject {

@@ -7,15 +7,22 @@ import { Decimal, NumberError, type Numeric, readNumber } from './numbers.ts';
  */
 
 /** A double holds any number of up to 15 digits whose exponent has up to two. This finds the others, also in strings. */
-export const LONG_NUMBER = /(?:^|[:,[])\s*(-?\d(?:[\d.]{15,}(?:[eE][+-]?\d+)?|[\d.]*[eE][+-]?\d{3,}))/g;
+const LONG_NUMBER = /(?:^|[:,[])\s*(-?\d(?:[\d.]{15,}(?:[eE][+-]?\d+)?|[\d.]*[eE][+-]?\d{3,}))/g;
+/** What each of those has in it. Written out sixteen times, the class lets the engine skip ahead, which `{16}` does not. */
+const MANY_DIGITS = new RegExp('[\\d.]'.repeat(16));
+const LONG_EXPONENT = /[\d.][eE][+-]?\d\d\d/;
 /** The placeholders are 1e200, 2e200 and so on. A number of the text's own that is as large gets one too. */
 const UNIT = 1e200;
 
 const JSON_NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
 
+export function mayHaveLongNumber(text: string): boolean {
+  return (MANY_DIGITS.test(text) || LONG_EXPONENT.test(text)) && text.search(LONG_NUMBER) !== -1;
+}
+
 /** JSON.parse, with every digit of up to `most` long numbers. */
 export function parseWithDigits(text: string, most: number): Json {
-  if (text.search(LONG_NUMBER) === -1) return JSON.parse(text);
+  if (!mayHaveLongNumber(text)) return JSON.parse(text);
   const { swapped, numbers } = swapOut(text, most);
   if (numbers.length === 0) return JSON.parse(text);
   try {

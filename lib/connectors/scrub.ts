@@ -78,7 +78,11 @@ function patternOf(secret: string): string {
 export function scrubberOf(secrets: string[]): Scrubber {
   const longestFirst = [...new Set(secrets)].filter(Boolean).sort((a, b) => b.length - a.length);
   if (longestFirst.length === 0) return NOTHING_TO_SCRUB;
-  const patterns = longestFirst.flatMap(piecesOf).map((piece) => new RegExp(patternOf(piece), 'g'));
+  const pieces = longestFirst.flatMap(piecesOf);
+  const patterns = pieces.map((piece) => new RegExp(patternOf(piece), 'g'));
+  // No spelling is shorter than what it spells.
+  const shortest = Math.min(...pieces.map((piece) => piece.length));
+  const numerals = longestFirst.filter((secret) => !Number.isNaN(Number(secret)));
   let count = 0;
   const mask = (): string => {
     count++;
@@ -86,6 +90,7 @@ export function scrubberOf(secrets: string[]): Scrubber {
   };
 
   function text(value: string): string {
+    if (value.length < shortest) return value;
     let rest = value;
     // With a function in place of the mask, `replace` would first list every match.
     for (const pattern of patterns) rest = rest.replace(pattern, MASK);
@@ -95,7 +100,7 @@ export function scrubberOf(secrets: string[]): Scrubber {
 
   function json(value: Json): Json {
     if (typeof value === 'string') return text(value);
-    if (isNumeric(value)) return longestFirst.includes(`${value}`) ? mask() : value;
+    if (isNumeric(value)) return numerals.length > 0 && numerals.includes(`${value}`) ? mask() : value;
     if (Array.isArray(value)) return editItems(value, json);
     return isObject(value) ? editMembers(value, json, text) : value;
   }

@@ -12,13 +12,22 @@ const INLINE_INPUT_BYTES = 32 * 1024;
 /** A large value that is ready to store: a record can name it before it is saved. */
 export type Packed = { parts: Parts; pieces: Uint8Array[] };
 
-/** Named by content, so that two racing writers of one action cannot mix their pieces. */
+/** A caller waits while these are packed. Level 3 would save a tenth of the bytes, and take half as long again. */
+const LEVEL = 2;
+
+/** Named by the packed bytes, so that two racing writers of one action cannot mix their pieces. */
 export async function packParts(actionId: string, text: string): Promise<Packed> {
-  const pieces = await pack(text);
-  return {
-    parts: { parts: `${actionId}#${digest(text)}`, count: pieces.length, bytes: Buffer.byteLength(text) },
-    pieces,
-  };
+  const bytes = Buffer.from(text);
+  const pieces = await pack(bytes, LEVEL);
+  const name = `${actionId}#${digest(Buffer.concat(pieces))}`;
+  return { parts: { parts: name, count: pieces.length, bytes: bytes.length }, pieces };
+}
+
+const atHand = new WeakMap<Parts, Json>();
+
+/** For as long as the record in memory has these very `parts`, their value need not be read back. */
+export function keepAtHand(parts: Parts, value: Json): void {
+  atHand.set(parts, value);
 }
 
 /** Inputs and outputs that could pass an item's size limit. */
@@ -43,6 +52,7 @@ export function openParts(table: Table, retentionMs: number) {
   const recent = cached(async (name) => new WeakRef({ value: await load(JSON.parse(name)) }), { max: 3, ms: 60_000 });
 
   async function recall(parts: Parts): Promise<Json | undefined> {
+    if (atHand.has(parts)) return atHand.get(parts);
     const name = JSON.stringify(parts);
     const kept = (await recent.get(name)).deref();
     if (kept?.value === undefined) recent.forget(name);

@@ -1,6 +1,6 @@
 import { parse, stringify } from 'lossless-json';
 import { isObject, type JsonObject } from '../../base/json.ts';
-import { LONG_NUMBER } from '../../base/long-numbers.ts';
+import { mayHaveLongNumber } from '../../base/long-numbers.ts';
 
 /** The replies of Anthropic, Bedrock and Gemini, in that order. */
 type ReplyBody = {
@@ -14,7 +14,7 @@ export const keepingDigits: typeof fetch = async (...request) => {
   const response = await fetch(...request);
   if (!response.ok) return response;
   const text = await response.text();
-  if (text.search(LONG_NUMBER) === -1) return new Response(text, response);
+  if (!mayHaveLongNumber(text)) return new Response(text, response);
   const body = parse(text) as ReplyBody;
   const parts = body.content ?? body.output?.message?.content ?? body.candidates?.[0]?.content?.parts ?? [];
   for (const part of parts.filter(isObject)) {

@@ -4,22 +4,7 @@ import type { Key } from '../../expressions/path.ts';
 
 /** The fields by which a body announces a next page, and the lists that they cut short. Names are compared as `plain` gives them. */
 
-/** A long list has the same few names in every item, and spelling each afresh would cost as much as parsing it. */
-const plainNames = new Map<string, string>();
-const MOST_NAMES = 5000;
-const LONGEST_NAME = 40;
-
-function plain(name: string): string {
-  // No sign has so long a name.
-  if (name.length > LONGEST_NAME) return name;
-  let known = plainNames.get(name);
-  if (known === undefined) {
-    if (plainNames.size >= MOST_NAMES) plainNames.clear();
-    known = name.toLowerCase().replaceAll('_', '');
-    plainNames.set(name, known);
-  }
-  return known;
-}
+const plain = (name: string): string => name.toLowerCase().replaceAll('_', '');
 
 const setOf = (names: string): Set<string> => new Set(names.split(/\s+/));
 
@@ -51,12 +36,32 @@ const TRUTH = new Map<Json, boolean>([
 
 type Field = [name: string, value: Json];
 
+type Role = 'sign' | 'holder' | 'none';
+
+/** A long list has the same few names in every item, and looking each up afresh would cost as much as parsing it. */
+const roles = new Map<string, Role>();
+const MOST_NAMES = 5000;
+const LONGEST_NAME = 40;
+
+function roleOf(name: string): Role {
+  if (name.length > LONGEST_NAME) return 'none';
+  let role = roles.get(name);
+  if (role === undefined) {
+    if (roles.size >= MOST_NAMES) roles.clear();
+    const key = plain(name);
+    role = GOES_ON.has(key) || HAS_ENDED.has(key) || POINTERS.has(key) ? 'sign' : HOLDERS.has(key) ? 'holder' : 'none';
+    roles.set(name, role);
+  }
+  return role;
+}
+
 /** The fields of an object, and of its holders, that may be a sign. */
 function fieldsOf(data: JsonObject, fields: Field[] = []): Field[] {
   for (const name in data) {
-    const [key, value] = [plain(name), data[name] as Json];
-    if (GOES_ON.has(key) || HAS_ENDED.has(key) || POINTERS.has(key)) fields.push([name, value]);
-    if (!HOLDERS.has(key)) continue;
+    const role = roleOf(name);
+    if (role === 'sign') fields.push([name, data[name] as Json]);
+    if (role !== 'holder') continue;
+    const value = data[name] as Json;
     const next = (Array.isArray(value) ? value : [value]).find(isNextLink);
     if (next) fields.push(['next', next.href ?? next.url ?? next.uri ?? next['@href'] ?? null]);
     else if (isObject(value)) fieldsOf(value, fields);
@@ -131,6 +136,7 @@ export function cutListsIn(body: Json | undefined, isXml: boolean, isPage = true
       for (const place of cut?.places ?? []) found?.places.push([...path, ...place]);
       const wrapsAll = isTop && (isXml || Object.keys(value).length === 1);
       for (const name in value) {
+        if (typeof value[name] !== 'object') continue;
         const wraps = isTop && (wrapsAll || WRAPPERS.has(plain(name))) && !HOLDERS.has(plain(name));
         visitMember(name, value[name], wraps);
       }

@@ -1,4 +1,4 @@
-import { isContainer, isObject, type Json, type JsonObject } from '../../base/json.ts';
+import { isContainer, type Json, type JsonObject } from '../../base/json.ts';
 import { pointerTo } from '../../base/json-pointer.ts';
 
 /** An image or a sound inside an output: `holder[key]` is its base64, and `path` points at that. */
@@ -6,10 +6,10 @@ export type Media = { holder: JsonObject; key: string; path: string; type: 'imag
 
 /** The keys of a type and of its bytes: in MCP's image and audio blocks, in its resources, and in an HTTP system's file. */
 const SHAPES = [
-  ['mimeType', 'data'],
-  ['mimeType', 'blob'],
-  ['content_type', 'base64'],
-] as const;
+  { label: 'mimeType', key: 'data' },
+  { label: 'mimeType', key: 'blob' },
+  { label: 'content_type', key: 'base64' },
+];
 
 /** Providers refuse a whole request over an image of any other type. */
 const SHOWN = /^(?:image\/(?:png|jpe?g|gif|webp)|audio\/[\w.+-]{1,50})(?=\s*(?:;|$))/i;
@@ -50,20 +50,23 @@ const isBase64 = (text: Json | undefined): boolean =>
 /** The first `most` images and sounds, in the order of the output. */
 export function mediaIn(output: Json | undefined, most: number): Media[] {
   const found: Media[] = [];
-  const keys: string[] = [];
+  const keys: (string | number)[] = [];
   function visit(value: Json[] | JsonObject): void {
-    if (isObject(value)) note(value);
-    for (const key in value) {
-      const member = (value as JsonObject)[key];
-      if (found.length >= most) return;
-      if (!isContainer(member)) continue;
-      keys.push(key);
-      visit(member);
-      keys.pop();
+    if (Array.isArray(value)) {
+      for (let at = 0; at < value.length; at++) visitMember(at, value[at]);
+      return;
     }
+    if (value.mimeType !== undefined || value.content_type !== undefined) note(value);
+    for (const key in value) visitMember(key, value[key]);
+  }
+  function visitMember(key: string | number, member: Json | undefined): void {
+    if (!isContainer(member) || found.length >= most) return;
+    keys.push(key);
+    visit(member);
+    keys.pop();
   }
   function note(holder: JsonObject): void {
-    for (const [label, key] of SHAPES) {
+    for (const { label, key } of SHAPES) {
       const shown = shownMediaOf(holder[label], holder[key]);
       if (!shown || !isBase64(holder[key])) continue;
       const path = [...keys, key].reduce<string>(pointerTo, '');

@@ -16,7 +16,7 @@ import {
 } from '../../expressions/scopes.ts';
 import { tryEvaluate } from '../../guard/rules.ts';
 import type { Action, Parts, Result } from '../../ledger/action.ts';
-import { type Packed, packParts } from '../../ledger/parts.ts';
+import { keepAtHand, type Packed, packParts } from '../../ledger/parts.ts';
 import { maskerFor } from '../privacy/rules.ts';
 import { concealSuccess, sealedPartOf } from '../privacy/seal.ts';
 import type { Run } from '../runtime.ts';
@@ -167,6 +167,7 @@ async function keepOutput(run: Run, whole: Json, base: Json, success: Success): 
   Object.assign(result, outputWithinBudget(action.id, shown, budget));
   if (result.truncated) {
     kept.full_output = { ...(await pack(run, success, shown)), page_bytes: Math.max(budget, DEFAULT_OUTPUT_BYTES) };
+    if (action.select) keepAtHand(kept.full_output, shown);
   }
   const sealed = shown === whole ? undefined : (sealedPartOf(action, masker, whole, base) as JsonObject | undefined);
   if (!sealed) return;

@@ -14,6 +14,7 @@ const AS_IT_IS = /^[ !#-[\]-~]*$/;
 export function sizeOf(value: Json, cap: number): number {
   if (typeof value === 'string' && value.length > cap) return cap + 1;
   if (typeof value === 'string' && AS_IT_IS.test(value)) return value.length + 2;
+  if (Number.isFinite(value)) return `${value}`.length;
   if (!isContainer(value)) return bytesOf(value);
   let size = 1;
   if (Array.isArray(value)) {

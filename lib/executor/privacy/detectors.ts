@@ -83,9 +83,11 @@ const FINDERS: Record<Detector, Search> = {
   chinese_id: (text, found) => search(CHINESE_ID, text, found),
 };
 
+const UNUSUAL_FORM = /[\uff01-\uff5e\u00a0\u202f\u3000\u2010-\u2013]/;
+
 /** Full-width characters, and other spaces and dashes, as their plain forms. Each keeps its place. */
 function plain(text: string): string {
-  if (!/[\uff01-\uff5e\u00a0\u202f\u3000\u2010-\u2013]/.test(text)) return text;
+  if (!UNUSUAL_FORM.test(text)) return text;
   const units = Buffer.from(text, 'utf16le');
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);
@@ -99,11 +101,13 @@ function plain(text: string): string {
 // Most texts have neither an at sign nor seven digits close together, which every number here has.
 const HAS_SIGN = /@|%40/;
 const HAS_NUMBER = /\d(?:[ .()-]{0,2}\d){6}/;
+const WORTH_A_LOOK = new RegExp([HAS_SIGN, HAS_NUMBER, UNUSUAL_FORM].map(({ source }) => source).join('|'));
 
 export function detect(detectors: Detector[], text: string, found: Found): void {
-  if (detectors.length === 0 || text.length < 5) return;
+  if (text.length < 5 || !WORTH_A_LOOK.test(text)) return;
   const searched = plain(text);
-  const [sign, number] = [HAS_SIGN.test(searched), HAS_NUMBER.test(searched)];
+  const sign = HAS_SIGN.test(searched);
+  const number = HAS_NUMBER.test(searched);
   for (const name of detectors) if (name === 'email' ? sign : number) FINDERS[name](searched, found);
 }
 

@@ -50,6 +50,8 @@ const MOST_WRAPPINGS = 4;
  * a limit may hold any field, so it reads as the mask.
  */
 export function jsonIn(text: string, wrappings = 0): Json | undefined {
+  const first = text[0] ?? '';
+  if (first > ' ' && first !== '[' && first !== '{') return undefined;
   if (!/^\s*[[{]/.test(text) || scanJson(text).faultAt !== undefined) return undefined;
   return (wrappings < MOST_WRAPPINGS && structureIn(text, LIMITS.nesting)) || MASK;
 }
@@ -60,7 +62,7 @@ export function valuesNamed(whole: Json, fields: Fields): Set<string> {
   function visit(value: Json | undefined, wrappings: number): void {
     if (typeof value === 'string') {
       const inner = jsonIn(value, wrappings);
-      if (inner !== MASK) visit(inner, wrappings + 1);
+      if (inner !== undefined && inner !== MASK) visit(inner, wrappings + 1);
     } else if (Array.isArray(value)) for (const item of value) visit(item, wrappings);
     else if (isObject(value)) {
       for (const key in value) {

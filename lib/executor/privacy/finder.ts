@@ -53,6 +53,28 @@ function nodeOf(spellings: string[], from: number): Node {
   return { sample, depth, ends, branches };
 }
 
+/**
+ * Says where a spelling may begin, by a hash of the `width` characters that all of them have. A character moves `shift`
+ * bits along with each one that follows, and so is out of the hash after `width` of them.
+ */
+type Openings = { width: number; shift: number; seen: Uint8Array };
+
+function openingsOf(spellings: string[]): Openings {
+  const width = spellings.reduce((least, { length }) => Math.min(least, length), QUOTED_LENGTH);
+  const bits = Math.min(Math.ceil(Math.log2(spellings.length)) + 6, 22);
+  const openings = { width, shift: Math.ceil(bits / width), seen: new Uint8Array(2 ** bits) };
+  for (const spelling of spellings) {
+    let hash = 0;
+    for (let at = 0; at < width; at++) hash = hashWith(openings, hash, codeAt(spelling, at));
+    openings.seen[hash] = 1;
+  }
+  return openings;
+}
+
+function hashWith({ shift, seen }: Openings, hash: number, code: number): number {
+  return ((hash << shift) ^ (Math.imul(code, 0x9e3779b1) >>> 10)) & (seen.length - 1);
+}
+
 const isWordAt = (text: string, at: number): boolean => /[A-Za-z\d]/.test(text[at] ?? '');
 
 /** Reports where a text has a value that is at least `least` long. */
@@ -64,30 +86,31 @@ export function finderOf(values: Iterable<string>, spell = usualSpellingsOf): Fi
   let plain: Finder | undefined;
   let escaped: Finder | undefined;
   return (text, least, found) => {
-    plain ??= finderOfSpellings(known, (value) => [value]);
+    plain ??= finderOfSpellings(known, (values) => values);
     plain(text, least, found);
     if (!ESCAPING.test(text)) return;
-    escaped ??= finderOfSpellings(known, spell);
+    escaped ??= finderOfSpellings(known, (values) => values.flatMap(spell));
     escaped(text, least, found);
   };
 }
 
-function finderOfSpellings(values: string[], spell: (value: string) => string[]): Finder {
-  const spellings = values.flatMap(spell);
+function finderOfSpellings(values: string[], spellAll: (values: string[]) => string[]): Finder {
+  const spellings = spellAll(values);
   if (spellings.length === 0) return () => {};
   /** The spellings of values that go on past what is known of them. */
   const starts = new Set(
-    values
-      .filter((value) => value.length === KEPT_LENGTH)
-      .flatMap(spell)
-      .map((start) => start.toLowerCase()),
+    spellAll(values.filter((value) => value.length === KEPT_LENGTH)).map((start) => start.toLowerCase()),
   );
-  const root = nodeOf(spellings, 0);
+  const openings = openingsOf(spellings);
+  let root: Node | undefined;
   let allowance = FREE_COMPARISONS;
 
   /** Where the longest value that begins at `start` ends, or 0. */
   function endAt(text: string, start: number, least: number): number {
-    let [node, matched, end] = [root, 0, 0];
+    root ??= nodeOf(spellings, 0);
+    let node = root;
+    let matched = 0;
+    let end = 0;
     for (;;) {
       const { sample, depth, ends, branches } = node;
       const last = Math.min(depth, text.length - start);
@@ -112,8 +135,13 @@ function finderOfSpellings(values: string[], spell: (value: string) => string[])
   }
 
   return (text, least, found) => {
+    const { width, seen } = openings;
+    if (text.length < width) return;
     allowance += text.length * COMPARISONS_PER_CHARACTER;
-    for (let start = 0; start < text.length; start++) {
+    for (let at = 0, hash = 0; at < text.length; at++) {
+      hash = hashWith(openings, hash, codeAt(text, at));
+      const start = at + 1 - width;
+      if (start < 0 || !seen[hash]) continue;
       const end = allowance < 0 ? text.length : endAt(text, start, least);
       if (end > 0) found(start, end);
       if (end === text.length) break;

@@ -20,8 +20,10 @@ export function labelFinderOf(fields: Fields): (text: string) => number | undefi
   const element = String.raw`<(?:[\w.-]{1,100}:)?${name}\s|>${name}<`;
   const column = String.raw`^(?=[^\n]{0,8000}\n)(?:[^\n]*[,;\t|])?"?${name}"?(?:[,;\t|][^\n]*)?\r?\n`;
   const label = new RegExp(`${pair}|${element}|${column}`, 'i');
+  // Many times faster than `label`, and most texts have no such name.
+  const anywhere = new RegExp(name, 'i');
   return (text) => {
-    const match = label.exec(text);
+    const match = anywhere.test(text) && label.exec(text);
     return match ? match.index + match[0].length : undefined;
   };
 }

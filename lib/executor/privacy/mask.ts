@@ -16,15 +16,22 @@ export type Masking = {
   inText: Search;
   inNumber: Search;
   inKey: Search;
+  /** The long lists that earlier walks have masked in the same way. An output often has its reply's list as it is. */
+  lists?: MaskedLists;
 };
+
+/** `place` is what else than the list its masking depends on. */
+export type MaskedLists = Map<Json[], { place: string; shown: Json[] }>;
+const LONG_LIST = 20;
 
 /** What a key says by itself, which the items of a list need not each find out. */
 type Key = { name: string; shown: string; phone: boolean };
 const MOST_KEYS_KEPT = 1000;
 
-export function mask(whole: Json, { fields, phones, labelledFrom, inText, inNumber, inKey }: Masking): Json {
+export function mask(whole: Json, { fields, phones, labelledFrom, inText, inNumber, inKey, lists }: Masking): Json {
   const path: string[] = [];
   const keys = new Map<string, Key>();
+  const goesByPath = [...fields.values()].some(({ before }) => before);
   let wrappings = 0;
 
   function readKey(key: string): Key {
@@ -70,11 +77,20 @@ export function mask(whole: Json, { fields, phones, labelledFrom, inText, inNumb
     return shown === inner ? maskFound(text, inText) : stringifyJson(shown);
   }
 
+  function walkList(list: Json[], phone: boolean): Json[] {
+    const place = list.length >= LONG_LIST && wrappings === 0 && JSON.stringify([phone, goesByPath && path]);
+    const known = lists?.get(list);
+    if (known?.place === place) return known.shown;
+    const shown = editItems(list, (item) => walk(item, phone));
+    if (place) lists?.set(list, { place, shown });
+    return shown;
+  }
+
   function walk(value: Json, phone: boolean): Json {
-    if (Array.isArray(value)) return editItems(value, (item) => walk(item, phone));
+    if (Array.isArray(value)) return walkList(value, phone);
     if (value === null || typeof value === 'boolean') return value;
     if (isObject(value)) return editMembers(value, walkMember, showKey);
-    const written = String(value);
+    const written = `${value}`;
     if (phone && isBarePhone(written)) return MASK;
     if (typeof value === 'string') return walkText(value, phone);
     return maskFound(written, inNumber) === written ? value : MASK;

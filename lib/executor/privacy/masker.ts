@@ -4,7 +4,7 @@ import { detect } from './detectors.ts';
 import { type Fields, fieldsOf, jsonIn, valuesNamed } from './fields.ts';
 import { type Finder, finderOf } from './finder.ts';
 import { labelFinderOf, mentions } from './labels.ts';
-import { mask } from './mask.ts';
+import { type MaskedLists, mask } from './mask.ts';
 import { maskFound, type Search } from './spans.ts';
 import { sentSpellingsOf } from './spellings.ts';
 import { SHORTEST_MATCH } from './values.ts';
@@ -56,11 +56,13 @@ export function maskerOf(privacy: Privacy, values: Iterable<string> = []): Maske
     };
 
   /** `findLearnt` is for what the reply's named fields hold. */
-  function apply(value: Json, rules: Fields, isParams: boolean, findLearnt = reply?.find): Json {
+  function apply(value: Json, rules: Fields, isParams: boolean, findLearnt = reply?.find, lists?: MaskedLists): Json {
     const least = isParams ? 1 : SHORTEST_MATCH;
     const repeats = findLearnt ? [findLearnt] : [];
-    const isLearnt = reply && findLearnt === reply.find && value === reply.response.body && sources.length === 0;
-    if (!isLearnt) repeats.push(finderOf(valuesNamed(value, rules)));
+    const learnt = findLearnt === reply?.find ? reply : undefined;
+    const own = learnt && value === learnt.response.body && sources.length === 0 ? [] : [...valuesNamed(value, rules)];
+    const addsValues = own.some((one) => !learnt?.values.has(one));
+    if (addsValues) repeats.push(finderOf(own));
     const beyondWords: Finder = (key, shortest, found) => {
       for (const find of [findKnown, ...repeats]) {
         find(key, shortest, (start, end) => WORD.test(key.slice(start, end)) || found(start, end));
@@ -74,15 +76,17 @@ export function maskerOf(privacy: Privacy, values: Iterable<string> = []): Maske
       inText: searchOf(least, repeats),
       inNumber: searchOf(least, []),
       inKey: searchOf(SHORTEST_MATCH, [], beyondWords),
+      lists: addsValues ? undefined : lists,
     });
   }
 
   // The trail, the summary, the evidence and the output each ask for the same reply, often under the same rules.
-  const done = new Map<string, Map<Json, Json>>();
+  const done = new Map<string, { results: Map<Json, Json>; lists: MaskedLists }>();
   function applyOnce(value: Json, masked: string[], omitted: string[] = []): Json {
     const rules = JSON.stringify([[...new Set(masked)], omitted]);
-    const results = done.get(rules) ?? new Map<Json, Json>();
-    if (!results.has(value)) done.set(rules, results.set(value, apply(value, fieldsOf(masked, omitted), false)));
+    const { results, lists } = done.get(rules) ?? { results: new Map(), lists: new Map() };
+    done.set(rules, { results, lists });
+    if (!results.has(value)) results.set(value, apply(value, fieldsOf(masked, omitted), false, reply?.find, lists));
     return results.get(value) as Json;
   }
 

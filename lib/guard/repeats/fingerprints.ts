@@ -30,7 +30,7 @@ export function fingerprintsOf(
   if (ability.effect === 'read' || ability.idempotent || isCatalogs) return undefined;
   const { tenant, name, user } = identity.caller;
   const of = (some: JsonObject, named: JsonObject = {}): string =>
-    digest(canonicalJson([tenant, name, user, ability.ability_id, byContent(some, files), named]));
+    digestAround([tenant, name, user, ability.ability_id], byContent(some, files), [named]);
   const asked = request.params ?? {};
   const given = of(asked);
   const bare = withoutDefaults(ability, asked);
@@ -38,6 +38,17 @@ export function fingerprintsOf(
   // A `from` param may hold the action's own id, which no twin shares, so its sources stand in for it.
   const filled = plain ? given : of(givenParamsOf(allowed), context);
   return { given, filled, all: [...new Set([given, filled, bare === asked ? given : of(bare)])] };
+}
+
+/** A keyed write needs the text of its params for its fingerprint, and again for the digest of its request. */
+const texts = new WeakMap<object, string>();
+
+/** The digest of the canonical JSON of `[...before, params, ...after]`. */
+function digestAround(before: unknown[], params: Json, after: unknown[]): string {
+  const text = texts.get(params as JsonObject) ?? canonicalJson(params);
+  texts.set(params as JsonObject, text);
+  const textsOf = (values: unknown[]): string[] => values.map((value) => canonicalJson(value ?? null));
+  return digest(`[${[...textsOf(before), text, ...textsOf(after)].join(',')}]`);
 }
 
 /** Two files with the same bytes are the same param, whatever their ids. */
@@ -72,7 +83,7 @@ export function sharesContext({ published: { entry }, context = {} }: Allowed, t
 
 /** Of the params as they were given, since the catalog's defaults may change between a call and its repeat. */
 export function requestDigestOf({ identity, request, files }: Incoming): string {
-  const asked: unknown[] = [request.ability_id, identity.caller.user, byContent(request.params ?? {}, files)];
-  if (request.run_at) asked.push(runAtOf(request));
-  return digest(canonicalJson(request.select ? [...asked, request.select] : asked));
+  const options: unknown[] = request.run_at ? [runAtOf(request)] : [];
+  if (request.select) options.push(request.select);
+  return digestAround([request.ability_id, identity.caller.user], byContent(request.params ?? {}, files), options);
 }
