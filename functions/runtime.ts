@@ -95,6 +95,7 @@ export function openRuntime(
     ),
     network,
     readSecret: credentials.readUnsent,
+    credentials,
     sealer,
     callbackSecretOf,
     gatewayId,

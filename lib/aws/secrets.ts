@@ -39,6 +39,7 @@ export function openSecrets(env: Environment) {
 
   return {
     readVersion,
+    loadClient: async (): Promise<void> => void (await connect()),
 
     async read(SecretId: string, VersionId?: string): Promise<string | undefined> {
       return (await readVersion(SecretId, VersionId))?.value;

@@ -75,12 +75,13 @@ export function openTable(client: DynamoDBClient, TableName: string) {
     /** Gives the item as it then stands, or nothing when the condition failed. */
     async update(
       key: Key,
-      change: Clause & { set?: string; add?: string; remove?: string },
+      change: Clause & { set?: string; add?: string; remove?: string; delete?: string },
     ): Promise<Item | undefined> {
       const UpdateExpression = [
         `SET #format = :format${change.set ? `, ${change.set}` : ''}`,
         change.add ? ` ADD ${change.add}` : '',
         change.remove ? ` REMOVE ${change.remove}` : '',
+        change.delete ? ` DELETE ${change.delete}` : '',
       ].join('');
       const command = new UpdateItemCommand({
         TableName,

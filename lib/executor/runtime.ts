@@ -26,6 +26,7 @@ import type { Action, Privacy } from '../ledger/action.ts';
 import type { Finding, KeptFacts } from '../ledger/facts.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Catalog, Published, PublishedCall, PublishedWorkflow } from '../registry/catalog.ts';
+import type { Credentials } from '../registry/credentials.ts';
 import type { Pauses } from '../registry/pauses.ts';
 import type { Principals } from '../registry/principals.ts';
 import type { Log } from '../telemetry/log.ts';
@@ -57,6 +58,7 @@ export type Runtime = Stores & {
   network: Network;
   /** For checking signatures: it is bound to no origin, and so must never be sent. */
   readSecret(namespace: string, name: string): Promise<string | undefined>;
+  credentials: Pick<Credentials, 'loadClient' | 'readAhead'>;
   sealer: Sealer;
   callbackSecretOf(caller: Caller): Promise<string>;
   /** What other gateways know this deployment by. */

@@ -1,3 +1,4 @@
+import { allEnded } from '../base/promises.ts';
 import { VIA_HEADER } from '../contract/api/mesh.ts';
 import { Refusal } from '../contract/api/refusal.ts';
 import { TOKEN_STARTS } from '../contract/api/sign-in.ts';
@@ -32,6 +33,15 @@ export type Identity = {
 };
 
 type Sources = { principals: Principals; tokens?: Tokens; signIns?: SignIns; catalog: Pick<Catalog, 'groups'> };
+
+/** For whoever has reads of their own to make beside these. */
+export type Foresight = {
+  /** Who is likely to be calling, before storage has confirmed it. */
+  expect(identity: Identity): void;
+  /** Takes work that need only have ended by the time of the reply. */
+  defer(work: Promise<unknown>): void;
+};
+
 type Headers = Record<string, string | undefined>;
 
 // API Gateway takes 10 KB of headers in all.
@@ -39,19 +49,34 @@ const BEARER = /^Bearer +(\S{1,10240})$/i;
 const JWT = /^ey[\w-]+\.[\w-]*\.[\w-]*$/;
 
 /** `atMcp`: the console never calls that route, and the gateway's own tokens work at no other. */
-export async function identify(sources: Sources, headers: Headers, atMcp = false): Promise<Identity | Refusal> {
+export async function identify(
+  sources: Sources,
+  headers: Headers,
+  atMcp = false,
+  foresight?: Foresight,
+): Promise<Identity | Refusal> {
   const { principals, tokens } = sources;
   const key = BEARER.exec(headers.authorization ?? '')?.[1];
-  if (key && tokens && JWT.test(key)) return complete(sources, headers, await fromToken(tokens, key, atMcp));
+  if (key && tokens && JWT.test(key)) return complete(sources, headers, await fromToken(tokens, key, atMcp), foresight);
   if (tokens?.settings.sign_in?.mcp && key?.startsWith(TOKEN_STARTS.access)) {
-    return atMcp ? fromSession(sources, headers, key) : refuseToken('The token', 'it works only at /mcp');
+    return atMcp ? fromSession(sources, headers, key, foresight) : refuseToken('The token', 'it works only at /mcp');
   }
-  const principal = key && (await principals.byKey(key));
-  return principal ? complete(sources, headers, { principal, caller: callerOf(principal) }) : refuseKey(key, tokens);
+  const last = key && foresight && principals.lastHolderOf(key);
+  if (last) foresight.defer(complete(sources, headers, holderOfKey(last), foresight));
+  const principal = key && (await principals.byKey(key, foresight?.defer));
+  if (!principal) return refuseKey(key, tokens);
+  return complete(sources, headers, holderOfKey(principal), last ? undefined : foresight);
 }
 
+const holderOfKey = (principal: Principal): Identity => ({ principal, caller: callerOf(principal) });
+
 /** For a token from the gateway's own authorization server. It is no token of the issuer's, so it cannot be exchanged. */
-async function fromSession(sources: Sources, headers: Headers, token: string): Promise<Identity | Refusal> {
+async function fromSession(
+  sources: Sources,
+  headers: Headers,
+  token: string,
+  foresight?: Foresight,
+): Promise<Identity | Refusal> {
   const { signIns, tokens } = sources as Required<Sources>;
   const refuse = (problem: string): Refusal =>
     new Refusal('unauthenticated', `The token is not valid: ${problem}.`, 'Refresh it, or sign in again.');
@@ -59,14 +84,19 @@ async function fromSession(sources: Sources, headers: Headers, token: string): P
   if (typeof verified === 'string') return refuse(verified);
   // Side by side, so that the check of the session adds no round trip to the call.
   const [identity, end] = await Promise.all([
-    complete(sources, headers, identityOf(tokens, verified.holder)),
+    complete(sources, headers, identityOf(tokens, verified.holder), foresight),
     verified.end(),
   ]);
   return end === undefined ? identity : refuse(end);
 }
 
 /** Adds the user, the route so far and the groups to what the bearer's credential says, and looks for a block. */
-async function complete(sources: Sources, headers: Headers, bearer: Identity | Refusal): Promise<Identity | Refusal> {
+async function complete(
+  sources: Sources,
+  headers: Headers,
+  bearer: Identity | Refusal,
+  foresight?: Foresight,
+): Promise<Identity | Refusal> {
   const { principals, tokens, catalog } = sources;
   let identity = bearer;
   const { 'reach-user': asserted, 'reach-user-token': userToken } = headers;
@@ -75,11 +105,12 @@ async function complete(sources: Sources, headers: Headers, bearer: Identity | R
   const via = headers[VIA_HEADER];
   if (via !== undefined && !(identity instanceof Refusal)) identity = withVia(identity, via);
   if (identity instanceof Refusal) return identity;
-  if (!identity.principal.root || identity.vouched) identity = asMember(await catalog.groups(), identity);
-  if (!isBlockable(identity)) return identity;
-
-  const blocked = await blockedOf(principals, identity);
-  if (blocked === undefined) return identity;
+  foresight?.expect(identity);
+  const groups = !identity.principal.root || identity.vouched ? catalog.groups() : undefined;
+  const [index, blocked] = isBlockable(identity)
+    ? await allEnded([groups, blockedOf(principals, identity)])
+    : [await groups];
+  if (blocked === undefined) return index ? asMember(index, identity) : identity;
   return new Refusal('forbidden', `An admin has blocked ${blocked}.`, 'A new token will not help. Ask an admin.');
 }
 

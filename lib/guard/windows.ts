@@ -144,6 +144,13 @@ export function openWindows(table: Table) {
     }
   }
 
+  function leaseOnce(key: string, window: Window): Promise<void> {
+    window.leasing ??= lease(key, window).finally(() => {
+      window.leasing = undefined;
+    });
+    return window.leasing;
+  }
+
   return {
     /** For each limit, the end of its window if that is full, or 0. */
     async peek(limits: Limit[]): Promise<(limit: Limit) => number> {
@@ -152,6 +159,14 @@ export function openWindows(table: Table) {
         const window = windowOf(limit);
         return window.held === 0 && openStripesOf(limit.key, window).length === 0 ? window.end : 0;
       };
+    },
+
+    /** Leases spare calls for one that is about to come, if this instance holds none. It counts no call. */
+    async leaseAhead(limit: Limit): Promise<void> {
+      const window = windowOf(limit);
+      if (limit.calls <= EXACT_UP_TO || window.held > 0 || window.full || window.leasing) return;
+      window.wanted ||= 1;
+      await leaseOnce(limit.key, window);
     },
 
     /** Counts a call. Gives 0 when it is admitted, and otherwise the milliseconds until the next window. */
@@ -167,10 +182,7 @@ export function openWindows(table: Table) {
           if (await count(limit.key, window, callId)) return 0;
         } else {
           window.waiting++;
-          window.leasing ??= lease(limit.key, window).finally(() => {
-            window.leasing = undefined;
-          });
-          await window.leasing.finally(() => window.waiting--);
+          await leaseOnce(limit.key, window).finally(() => window.waiting--);
           // When the table answers slower than a window lasts, no lease would ever arrive in time.
           if (Date.now() > window.end + limit.windowMs) return limit.windowMs;
         }

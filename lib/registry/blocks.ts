@@ -1,5 +1,6 @@
 import { cached, FRESH_MS } from '../aws/cache.ts';
 import type { Key, Table } from '../aws/table.ts';
+import { firstInOrder } from '../base/promises.ts';
 import type { Block } from '../contract/api/replies/access.ts';
 
 const keyOf = (tenant: string, subject: string): Key => ({ pk: `blocks#${tenant}`, sk: subject });
@@ -14,10 +15,9 @@ export function openBlocks(table: Table) {
   return {
     /** The first of the subjects that is blocked. */
     async among(tenant: string, subjects: (string | undefined)[]): Promise<string | undefined> {
-      for (const subject of new Set(subjects)) {
-        if (subject !== undefined && (await blocked.get(JSON.stringify(keyOf(tenant, subject))))) return subject;
-      }
-      return undefined;
+      const ifBlocked = async (subject: string | undefined): Promise<string | undefined> =>
+        subject !== undefined && (await blocked.get(JSON.stringify(keyOf(tenant, subject)))) ? subject : undefined;
+      return firstInOrder([...new Set(subjects)].map(ifBlocked));
     },
 
     async add(block: Block): Promise<void> {

@@ -10,6 +10,7 @@ import { compileOutput, type OutputCheck } from '../schema/output.ts';
 import { compileParams, type ParamsCheck } from '../schema/validate.ts';
 import { openBlobs } from './blobs.ts';
 import { openGroups } from './groups.ts';
+import { openGuesses } from './guesses.ts';
 import { type Head, namespaceStateOf, readHead } from './head.ts';
 import type { Mirror } from './mirrors.ts';
 import { pageOf } from './pages.ts';
@@ -48,7 +49,14 @@ export async function compileAbility(ability: AnyAbility): Promise<Checks & { ab
 /** The published catalog. A cold call reads the head, one index page and two documents; a warm one reads nothing. */
 export function openCatalog(table: Table, blobs = openBlobs(table)) {
   const policies = openPolicies(blobs);
-  const head = cached(() => readHead(table), { max: 1, ms: FRESH_MS });
+  let lastHead: Head | undefined;
+  const head = cached(
+    async () => {
+      lastHead = await readHead(table);
+      return lastHead;
+    },
+    { max: 1, ms: FRESH_MS },
+  );
 
   const pages = cached(
     async (id) => new Map((await blobs.read<Entry[]>('index', id)).map((entry) => [entry.ability_id, entry])),
@@ -145,6 +153,7 @@ export function openCatalog(table: Table, blobs = openBlobs(table)) {
     },
 
     systemOf,
+    guess: openGuesses({ blobs, pages, load, loadAlone, head: async () => lastHead ?? head.get('') }),
     planMachine: openPlanMachine(table),
     groups: openGroups(blobs, () => head.get('')),
     tools: openToolNames(blobs, async () => (await head.get('')).tools ?? []),

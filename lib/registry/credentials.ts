@@ -1,7 +1,8 @@
 import { LRUCache } from 'lru-cache';
-import { cached, FRESH_MS } from '../aws/cache.ts';
+import { cached, FRESH_MS, upTo } from '../aws/cache.ts';
 import type { Secrets } from '../aws/secrets.ts';
 import type { Table } from '../aws/table.ts';
+import { allEnded } from '../base/promises.ts';
 import { isChatSigningSecret } from '../contract/chat.ts';
 import { setSecretCommand } from '../contract/commands.ts';
 import { type Binding, openBindings } from './bindings.ts';
@@ -26,6 +27,7 @@ export type Credentials = ReturnType<typeof openCredentials>;
 export function openCredentials(table: Table, secrets: Secrets, prefix: string) {
   const bindings = openBindings(table);
   const lastRead = new LRUCache<string, BoundSecret>({ max: 1000 });
+  const asked = new LRUCache<string, true>(upTo(1000));
 
   async function readValue({ namespace, name, version, set_at }: Binding): Promise<string | undefined> {
     const id = `${prefix}${namespace}/${name}`;
@@ -35,14 +37,29 @@ export function openCredentials(table: Table, secrets: Secrets, prefix: string) 
     return !bound || !current || current.createdAt < bound.createdAt ? bound?.value : current.value;
   }
 
+  /**
+   * An instance's first read of a value goes beside that of its binding. It counts only if it is the very version that
+   * the binding names.
+   */
+  function readIfFirst(path: string): ReturnType<Secrets['readVersion']> | undefined {
+    if (asked.has(path)) return undefined;
+    asked.set(path, true);
+    return secrets.readVersion(prefix + path).catch(() => undefined);
+  }
+
   const pairs = cached(
     async (path): Promise<BoundSecret> => {
       const readAt = Date.now();
-      const binding = await bindings.get(...(path.split('/') as [string, string]));
+      const [namespace, name] = path.split('/') as [string, string];
+      const [binding, early] = await allEnded([bindings.get(namespace, name), readIfFirst(path)]);
       if (!binding) return { readAt };
       const last = lastRead.get(path);
       if (last?.binding?.version === binding.version && readAt - last.readAt < ROTATION_MS) return { ...last, binding };
-      const pair = { binding, value: await readValue(binding), readAt };
+      const pair = {
+        binding,
+        value: early?.version === binding.version ? early.value : await readValue(binding),
+        readAt,
+      };
       if (pair.value !== undefined) lastRead.set(path, pair);
       return pair;
     },
@@ -74,6 +91,9 @@ export function openCredentials(table: Table, secrets: Secrets, prefix: string) 
       const cause = value === undefined ? 'is not set' : `is not bound to ${origin}`;
       return { problem: `The secret ${name} ${cause}. A publisher must run ${setSecretCommand(namespace, name)}.` };
     },
+
+    loadClient: secrets.loadClient,
+    readAhead: async (namespace: string, name: string): Promise<void> => void (await pairs.get(`${namespace}/${name}`)),
 
     /** A value that is sent nowhere, such as the one that checks an event's signature. */
     readUnsent: async (namespace: string, name: string): Promise<string | undefined> =>

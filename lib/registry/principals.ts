@@ -82,7 +82,9 @@ export function openPrincipals(table: Table, secrets: Secrets, adminKeySecret: s
   const strangers = cached(async (keyHash) => (await table.get(pointerKey(keyHash)))?.name as string | undefined, {
     ms: FRESH_MS,
   });
-  const issued = new LRUCache<string, { name: string; keyHash: string; noteAt: number }>(upTo(10_000));
+  const issued = new LRUCache<string, { name: string; keyHash: string; noteAt: number; last?: Principal }>(
+    upTo(10_000),
+  );
   const live = cached(
     async (name) => {
       const item = await table.get(nameKey(name));
@@ -98,9 +100,13 @@ export function openPrincipals(table: Table, secrets: Secrets, adminKeySecret: s
     { max: 1, ms: FRESH_MS },
   );
 
+  let lastAdminHash: Buffer | undefined;
+  const wasAdmins = (keyHash: string): boolean =>
+    lastAdminHash !== undefined && timingSafeEqual(lastAdminHash, Buffer.from(keyHash));
+
   async function asFirstAdmin(keyHash: string): Promise<Principal | undefined> {
-    const expected = await adminHash.get(adminKeySecret);
-    return expected && timingSafeEqual(expected, Buffer.from(keyHash)) ? FIRST_ADMIN : undefined;
+    lastAdminHash = await adminHash.get(adminKeySecret);
+    return wasAdmins(keyHash) ? FIRST_ADMIN : undefined;
   }
 
   async function byName(name: string): Promise<Principal | undefined> {
@@ -132,11 +138,16 @@ export function openPrincipals(table: Table, secrets: Secrets, adminKeySecret: s
   return {
     blocks,
 
-    async byKey(key: string): Promise<Principal | undefined> {
+    /** Whose the key was when this instance last looked. It may have been revoked since, so this admits nobody. */
+    lastHolderOf: (key: string): Principal | undefined =>
+      issued.peek(key)?.last ?? (wasAdmins(hashOf(key)) ? FIRST_ADMIN : undefined),
+
+    /** `defer` takes work that need only have ended by the time of the reply. */
+    async byKey(key: string, defer?: (work: Promise<void>) => void): Promise<Principal | undefined> {
       let known = issued.get(key);
       if (!known) {
         const keyHash = hashOf(key);
-        if (!ISSUED_KEY.test(key)) return asFirstAdmin(keyHash);
+        if (!ISSUED_KEY.test(key) || wasAdmins(keyHash)) return asFirstAdmin(keyHash);
         const name = await strangers.get(keyHash);
         // The first admin's key may have any form, but an outage must not turn a wrong key into an error.
         if (name === undefined) return asFirstAdmin(keyHash).catch(() => undefined);
@@ -148,12 +159,14 @@ export function openPrincipals(table: Table, secrets: Secrets, adminKeySecret: s
       const holder = await live.get(known.name);
       const { keyHash } = known;
       const now = Date.now();
-      if (!holder?.terms.some(({ hash, until }) => hash === keyHash && now < until)) return undefined;
-      if (now >= known.noteAt) {
+      const works = holder?.terms.some(({ hash, until }) => hash === keyHash && now < until);
+      known.last = works ? holder?.principal : undefined;
+      if (works && uses && now >= known.noteAt) {
         known.noteAt = now + USE_GAP_MS;
-        await uses?.note(keyHash);
+        if (defer) defer(uses.note(keyHash));
+        else await uses.note(keyHash);
       }
-      return holder.principal;
+      return works ? holder?.principal : undefined;
     },
 
     byName,

@@ -16,8 +16,8 @@ import { lazyRoutes } from './lazy-routes.ts';
 import { limitLookups } from './lookup-limit.ts';
 import { challenge, oauthRoutes, originOf } from './oauth.ts';
 import { reach } from './reach.ts';
-import { readAhead } from './read-ahead.ts';
-import type { OpenRoute, Route } from './route.ts';
+import { openReadAhead, type ReadAhead } from './read-ahead.ts';
+import type { OpenRoute, Request, Route } from './route.ts';
 
 const me: Route = async (runtime, { identity: { principal, caller } }) =>
   json({ ...principal, user: caller.user, callback_secret: await runtime.callbackSecretOf(caller) });
@@ -50,19 +50,14 @@ export const GATEWAY_ROUTES: Record<string, Route | OpenRoute> = {
 const route = router(GATEWAY_ROUTES);
 
 export function gatewayApi(runtime: Runtime): (event: HttpEvent) => Promise<HttpResult> {
-  let cold = true;
-  return async (event) => {
-    const until = Date.now() + LIMITS.syncMs;
-    const match = route(event);
-    if (match instanceof Refusal) return answer(match);
-    const { handler, path } = match;
-    if ('open' in handler) return handler.open(runtime, { event, path, until });
+  const readAhead = openReadAhead(runtime);
 
-    if (cold && handler === reach) {
-      cold = false;
-      void readAhead(runtime, event);
-    }
-    const identity = await identify(runtime, event.headers, handler === mcp).catch((error) => {
+  async function serve(
+    handler: Route,
+    { event, path, until }: Omit<Request, 'identity'>,
+    ahead?: ReadAhead,
+  ): Promise<HttpResult> {
+    const identity = await identify(runtime, event.headers, handler === mcp, ahead).catch((error) => {
       runtime.log.error('identify_failed', error);
       return unavailable('idempotency-key' in event.headers || event.body?.includes('"idempotency_key"'));
     });
@@ -74,6 +69,18 @@ export function gatewayApi(runtime: Runtime): (event: HttpEvent) => Promise<Http
     }
     identity.task_id = textInHeader(event.headers['reach-task-id']);
     const limited = handler !== reach && handler !== mcp && (await limitLookups(runtime, identity));
+    if (ahead) await ahead.ready();
     return limited ? answer(limited) : handler(runtime, { event, path, identity, until });
+  }
+
+  return (event) => {
+    const until = Date.now() + LIMITS.syncMs;
+    const match = route(event);
+    if (match instanceof Refusal) return Promise.resolve(answer(match));
+    const { handler, path } = match;
+    if ('open' in handler) return handler.open(runtime, { event, path, until });
+    const ahead = handler === reach || handler === mcp ? readAhead(event, handler === mcp) : undefined;
+    const served = serve(handler, { event, path, until }, ahead);
+    return ahead ? served.finally(ahead.end) : served;
   };
 }

@@ -9,7 +9,7 @@ import type { Published } from '../../registry/catalog.ts';
 import { stepsOf } from '../availability.ts';
 import type { GuardedCall, LiveStage, Services, StageResult } from './stage.ts';
 
-function accountFor({ entry, system }: Published, caller: Caller): Account | undefined {
+export function accountFor({ entry, system }: Published, caller: Caller): Account | undefined {
   return isAccountAuth(system?.auth)
     ? { namespace: entry.namespace, system: system as AccountSystem, caller }
     : undefined;
