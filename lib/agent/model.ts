@@ -20,22 +20,36 @@ export function openModel(given: AgentOptions['model']) {
     throw new TypeError('A model object must come from a provider package for version 6 of the AI SDK.');
   }
   const name = own ? source.name : source.modelId;
+  const { provider } = source;
   let loaded: Generator | undefined;
   let usual = OWN_TEMPERATURE.test(name) ? undefined : TEMPERATURE;
+
+  let successes = 0;
+  const send: typeof fetch = async (...request) => {
+    const response = await fetch(...request);
+    if (response.ok) successes++;
+    return response;
+  };
 
   /** Asking has no effect, so whatever may pass is tried again. */
   async function ask(run: AgentRun, question: ModelRequest): Promise<LanguageModelV3GenerateResult> {
     const { signal, maxOutputTokens, modelTimeoutSeconds } = run;
-    loaded ??= own ? await loadModel(source) : source;
+    loaded ??= own ? await loadModel(source, send) : source;
     for (let tries = 0; ; tries++) {
       const timeout = AbortSignal.timeout(Math.ceil(modelTimeoutSeconds * 1000));
       const abortSignal = signal ? AbortSignal.any([signal, timeout]) : timeout;
       const temperature = run.temperature ?? usual;
+      const successesBefore = successes;
       try {
         return await loaded.doGenerate({ ...question, temperature, maxOutputTokens, abortSignal });
       } catch (error) {
         signal?.throwIfAborted();
         if (timeout.aborted) throw new Error(`${name} gave no answer in ${modelTimeoutSeconds} s.`);
+        // The libraries check only a part of a reply, and trip over the rest with errors of any kind.
+        if (APICallError.isInstance(error) ? isUnreadable(error) : successes > successesBefore) {
+          const said = `${name} answered with something that is no reply of the ${provider} API.`;
+          throw new Error(`${said} Check the base URL, and any proxy on the way.`, { cause: error });
+        }
         if (!APICallError.isInstance(error)) throw error;
         const { statusCode, message, isRetryable, responseHeaders } = error;
         // Providers have no common code for a setting that a model does not take.
@@ -53,7 +67,6 @@ export function openModel(given: AgentOptions['model']) {
     }
   }
 
-  const { provider } = source;
   return {
     name,
     format: formatOf(provider),
@@ -65,6 +78,9 @@ export function openModel(given: AgentOptions['model']) {
     ask,
   };
 }
+
+const isUnreadable = ({ statusCode = 500, responseBody }: APICallError): boolean =>
+  statusCode < 300 && responseBody !== undefined;
 
 /** How the gateway writes the tools. Anthropic's format is plain JSON Schema, which suits any other provider too. */
 function formatOf(provider: string): ToolFormat {

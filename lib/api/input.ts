@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { type Json, NestingError, parseJson } from '../base/json.ts';
+import { isObject, type Json, type JsonObject, NestingError, parseJson } from '../base/json.ts';
 import { scanJson } from '../base/json-scan.ts';
 import { NumberError } from '../base/numbers.ts';
 import { clip, nearest } from '../base/text.ts';
@@ -36,6 +36,14 @@ export function parseBody(text: string, maxDepth: number = LIMITS.nesting, what 
     const where = at < text.length ? `it goes wrong at character ${at + 1}` : 'it ends too early';
     return new Refusal('malformed_request', `${what} is not valid JSON: ${where}.`, 'Send one JSON object.');
   }
+}
+
+/** A tool call's arguments. Some clients write null or an empty text for none, and some pass on their model's JSON text. */
+export function parseArguments(given: Json | undefined, maxDepth?: number): JsonObject | Refusal {
+  const value = typeof given === 'string' ? parseBody(given.trimEnd(), maxDepth, 'arguments') : (given ?? {});
+  if (value instanceof Refusal || isObject(value)) return value;
+  const next = 'Call again with all the arguments as one JSON object.';
+  return new Refusal('malformed_request', 'arguments is not a JSON object.', next);
 }
 
 export function tooDeep(levels: number): Refusal {

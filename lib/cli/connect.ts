@@ -14,8 +14,13 @@ export async function findGateway(): Promise<{ url: string; key: string }> {
   const dev = await locateDev();
   // The local admin key goes to the local gateway alone.
   if (url && url.replace(/\/+$/, '') !== dev?.url) {
-    throw new GatewayError('REACH_URL is set but REACH_KEY is not. Set REACH_KEY to an API key of that gateway.');
+    throw new GatewayError('REACH_URL is set but REACH_KEY is not. Set REACH_KEY to an API key of that gateway.', {
+      unsent: true,
+    });
   }
-  if (!dev) throw new GatewayError('No gateway was found. Start `agent-reach dev`, or set REACH_URL and REACH_KEY.');
+  if (!dev)
+    throw new GatewayError('No gateway was found. Start `agent-reach dev`, or set REACH_URL and REACH_KEY.', {
+      unsent: true,
+    });
   return { url: dev.url, key: key || dev.key };
 }

@@ -45,7 +45,9 @@ export function withRetries(
   { retries = 3, maxWaitSeconds = 60 }: ClientOptions,
 ) {
   if (!Number.isInteger(retries) || retries < 0 || !(maxWaitSeconds >= 0 && maxWaitSeconds <= 86_400)) {
-    throw new GatewayError('retries must be a whole number from 0, and maxWaitSeconds from 0 to 86400.');
+    throw new GatewayError('retries must be a whole number from 0, and maxWaitSeconds from 0 to 86400.', {
+      unsent: true,
+    });
   }
 
   /** `repeatable`: a second copy of the request does nothing that the first did. */

@@ -59,13 +59,15 @@ const doubtAbout = (method: string): string => (method === 'GET' ? '' : ' The re
 export function openTransport({ url, key, user, userToken, timeoutMs = 35_000 }: ClientOptions) {
   const parsed = URL.canParse(url) ? new URL(url) : undefined;
   if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password) {
-    throw new GatewayError("The gateway's URL must start with http:// or https://, and hold no credentials.");
+    throw new GatewayError("The gateway's URL must start with http:// or https://, and hold no credentials.", {
+      unsent: true,
+    });
   }
   // fetch would quote a bad key in its own error.
   if (!/^[ -~]+$/.test(key?.trim() ?? ''))
-    throw new GatewayError('The key is empty, or has characters that no key has.');
+    throw new GatewayError('The key is empty, or has characters that no key has.', { unsent: true });
   if (userToken !== undefined && !/^[ -~]+$/.test(userToken.trim())) {
-    throw new GatewayError("The user's token is empty, or has characters that no token has.");
+    throw new GatewayError("The user's token is empty, or has characters that no token has.", { unsent: true });
   }
   const base = `${parsed.origin}${parsed.pathname.replace(/\/+$/, '')}`;
   const headers = {

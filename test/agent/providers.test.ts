@@ -163,6 +163,23 @@ test.each([
   expect(server.requests.map(({ path }) => path)).toEqual(paths);
 });
 
+test.each([
+  ['openai', 'gpt-6', '{}'],
+  ['openai', 'gpt-6', '{"output":[{"type":"message"}]}'],
+  ['openai', 'gpt-6', '<html>Sign in</html>'],
+  ['openai', 'm', '{"choices":[]}'],
+  ['anthropic', 'm', '{}'],
+  ['anthropic', 'm', '<p>12345678901234567890123</p>'],
+  ['gemini', 'm', '{"candidates":7}'],
+])("%s's %s answering %s is an error that names the cause", async (provider, name, body) => {
+  const server = await startSystem((_request, response) => void response.end(body));
+  onTestFinished(server.stop);
+  const model = { provider, name, baseUrl: server.url, apiKey: 'dummy' };
+  await expect(createAgent({ client: shop.client, model }).run(GOAL)).rejects.toThrow(
+    `${name} answered with something that is no reply of the ${provider} API.`,
+  );
+});
+
 test("a base URL as Anthropic's own SDK takes it is found out once", async () => {
   const { model, url, requests } = await shop.model('anthropic', [calls(LOOK), DONE]);
   await createAgent({ client: shop.client, model: { ...model, baseUrl: url } }).run(GOAL);

@@ -97,5 +97,7 @@ test('a decision is sent again only if it was not carried out, a read in any cas
 });
 
 test('a key that is not set is named', () => {
-  expect(() => createClient({ url: 'http://127.0.0.1', key: undefined })).toThrow('The key is empty');
+  expect(() => createClient({ url: 'http://127.0.0.1', key: undefined })).toThrow(
+    expect.objectContaining({ message: expect.stringContaining('The key is empty'), unsent: true }),
+  );
 });

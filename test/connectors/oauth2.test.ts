@@ -106,6 +106,7 @@ test('a second 401 ends the call', async () => {
   expect(tokens()).toHaveLength(2);
 });
 
+const showPage = (status) => (res) => void res.writeHead(status).end('<!DOCTYPE html><html>Closed</html>');
 const refusal = { error: 'invalid_client', error_description: `Bad ${CLIENT.client_secret}` };
 
 test.each([
@@ -113,6 +114,9 @@ test.each([
   ['gives none', (res) => answer(res, 200), 'credential_invalid', 'gave no access token'],
   ['gives a bad one', (res) => answer(res, 200, { access_token: 'a\nb' }), 'credential_invalid', 'no access token'],
   ['redirects', (res) => void res.writeHead(307, { location: '/b' }).end(), 'credential_invalid', 'auth.token_url'],
+  ['shows a page', showPage(200), 'upstream_unreachable', 'answered 200 with a web page'],
+  ['is behind a firewall', showPage(403), 'upstream_unreachable', 'Check auth.token_url'],
+  ['refuses with a page', showPage(401), 'credential_invalid', 'answered 401'],
   ['is down', (res) => answer(res, 503), 'upstream_unreachable', 'answered 503'],
   ['hangs up', (res) => void res.destroy(), 'upstream_unreachable', 'No access token'],
 ])('when the token server %s, a write is unsent, and a later call asks again', async (_, fail, code, message) => {

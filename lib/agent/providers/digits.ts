@@ -10,8 +10,11 @@ type ReplyBody = {
 };
 
 /** These three send a call's arguments as an object, whose long numbers the library would round. As text they pass. */
-export const keepingDigits: typeof fetch = async (...request) => {
-  const response = await fetch(...request);
+export function keepingDigits(send: typeof fetch): typeof fetch {
+  return async (...request) => withDigitsKept(await send(...request));
+}
+
+async function withDigitsKept(response: Response): Promise<Response> {
   if (!response.ok) return response;
   const text = await response.text();
   if (!mayHaveLongNumber(text)) return new Response(text, response);
@@ -23,4 +26,4 @@ export const keepingDigits: typeof fetch = async (...request) => {
     if (isObject(call) && isObject(call[field])) call[field] = stringify(call[field]) as string;
   }
   return new Response(stringify(body), response);
-};
+}

@@ -15,18 +15,19 @@ export function settingsOf(model: string | ModelSettings): ModelSettings {
   throw new TypeError(`The model must be given as provider:name, and the provider be one of ${PROVIDERS.join(', ')}.`);
 }
 
-export async function loadModel(settings: ModelSettings): Promise<Generator> {
+/** Its requests go through `send`. */
+export async function loadModel(settings: ModelSettings, send: typeof fetch): Promise<Generator> {
   const { provider, name, baseUrl: baseURL, apiKey, region, credentials } = settings;
-  if (provider === 'openai') return (await import('./openai.ts')).openAiModel(settings);
-  if (provider === 'gemini') return (await import('./gemini.ts')).geminiModel(settings);
+  if (provider === 'openai') return (await import('./openai.ts')).openAiModel(settings, send);
+  if (provider === 'gemini') return (await import('./gemini.ts')).geminiModel(settings, keepingDigits(send));
   if (provider === 'anthropic') {
     const { createAnthropic } = await import('@ai-sdk/anthropic');
-    const open = (url?: string) => createAnthropic({ baseURL: url, apiKey, fetch: keepingDigits })(name);
+    const open = (url?: string) => createAnthropic({ baseURL: url, apiKey, fetch: keepingDigits(send) })(name);
     return atBaseUrl(baseURL || process.env.ANTHROPIC_BASE_URL, 'v1', open);
   }
   const { createAmazonBedrock } = await import('@ai-sdk/amazon-bedrock');
   const credentialProvider = credentials
     ? async () => credentials
     : (await import('@aws-sdk/credential-provider-node')).defaultProvider();
-  return createAmazonBedrock({ baseURL, apiKey, region, credentialProvider, fetch: keepingDigits })(name);
+  return createAmazonBedrock({ baseURL, apiKey, region, credentialProvider, fetch: keepingDigits(send) })(name);
 }

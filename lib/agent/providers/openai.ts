@@ -14,7 +14,7 @@ type Api = 'responses' | 'chat';
 const OPENAI_URL = 'https://api.openai.com/v1';
 const REASONING_MODEL = /^(?:o\d|gpt-(?:[5-9]|[1-9]\d\b(?!-turbo)))/;
 
-export function openAiModel({ name, baseUrl, apiKey: given }: ModelSettings): Generator {
+export function openAiModel({ name, baseUrl, apiKey: given }: ModelSettings, send: typeof fetch): Generator {
   const url = baseUrl || process.env.OPENAI_BASE_URL;
   const apiKey = given ?? process.env.OPENAI_API_KEY;
   if (!url && !apiKey) throw new Error('Set OPENAI_API_KEY, or give the base URL of a server that needs no key.');
@@ -27,11 +27,11 @@ export function openAiModel({ name, baseUrl, apiKey: given }: ModelSettings): Ge
   async function open(api: Api): Promise<Generator> {
     if (api === 'chat' && !reasons) {
       const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
-      return keepingReasoningDetails(createOpenAICompatible({ name: 'openai', baseURL, apiKey })(name));
+      return keepingReasoningDetails(createOpenAICompatible({ name: 'openai', baseURL, apiKey, fetch: send })(name));
     }
     const { createOpenAI } = await import('@ai-sdk/openai');
     // The library insists on a key, which a proxy may not need.
-    const openai = createOpenAI({ baseURL, apiKey: apiKey || 'none' });
+    const openai = createOpenAI({ baseURL, apiKey: apiKey || 'none', fetch: send });
     if (api === 'chat') return openai.chat(name);
     // With nothing stored at OpenAI, the reasoning comes back encrypted and lives in the run's state. A model that
     // refused Chat Completions reasons too, though the library cannot tell from its name.

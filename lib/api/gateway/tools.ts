@@ -12,7 +12,7 @@ import { ANTHROPIC, TOOL_WRITERS } from '../../contract/tools/providers.ts';
 import { LARGEST_PAGE } from '../../discovery/list.ts';
 import type { Runtime } from '../../executor/runtime.ts';
 import type { Identity } from '../../guard/identify.ts';
-import { conform, parseBody } from '../input.ts';
+import { conform, parseArguments } from '../input.ts';
 
 /** Function calling: abilities as a provider's tools, and a model's tool call as a request. */
 
@@ -93,14 +93,8 @@ export async function fromToolCall(runtime: Runtime, body: JsonObject): Promise<
   const { tool, arguments: given, ...rest } = call;
   const ability_id = await runtime.catalog.tools.abilityOf(tool);
   if (!ability_id) return unknownTool(tool, 'Call one of the tools that you were given.');
-  const params = typeof given === 'string' ? parseBody(given, undefined, 'arguments') : (given ?? {});
+  const params = parseArguments(given);
   if (params instanceof Refusal) return params;
-  if (!isObject(params))
-    return new Refusal(
-      'malformed_request',
-      'arguments is not a JSON object.',
-      'Call again with all the arguments as one JSON object.',
-    );
   return readModelCall(runtime, { ...(rest as JsonObject), ability_id, params });
 }
 

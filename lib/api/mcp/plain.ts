@@ -1,7 +1,9 @@
-import { isObject, type Json, type JsonObject, objectIn } from '../../base/json.ts';
+import { isObject, type Json, type JsonObject } from '../../base/json.ts';
+import { Refusal } from '../../contract/api/refusal.ts';
 import { LIMITS } from '../../contract/limits.ts';
 import { HANDSHAKE_VERSIONS, META, STATELESS_VERSION } from '../../contract/tools/mcp.ts';
 import type { HttpEvent } from '../http.ts';
+import { parseArguments } from '../input.ts';
 import { isRpcId, type RpcId } from './protocol.ts';
 
 export type CallParams = { name: string; arguments?: JsonObject; _meta?: JsonObject; inputResponses?: Json };
@@ -54,12 +56,13 @@ export function generationOf(
   return agreed ? 'stateless' : undefined;
 }
 
-/** Some clients write null for no arguments, and some pass on the JSON text that their model wrote. */
-export function mendArguments({ method, params }: JsonObject): void {
-  if (method !== 'tools/call' || !isObject(params)) return;
-  const { arguments: given } = params;
-  if (given === null) params.arguments = {};
-  else if (typeof given === 'string') params.arguments = objectIn(given, MESSAGE_NESTING) ?? given;
+/** Makes a call's arguments an object, or says why they are none: the SDK would answer with its validator's words. */
+export function mendArguments({ method, params }: JsonObject): Refusal | undefined {
+  if (method !== 'tools/call' || !isObject(params) || params.arguments === undefined) return undefined;
+  const mended = parseArguments(params.arguments, MESSAGE_NESTING);
+  if (mended instanceof Refusal) return mended;
+  params.arguments = mended;
+  return undefined;
 }
 
 export function isClient(info: Json | undefined): boolean {

@@ -17,7 +17,7 @@ export const mcp: Route = async (runtime, request) => {
   const { event, identity } = request;
   const text = bodyText(event, LIMITS.requestBytes);
   const message = text instanceof Refusal ? text : parseBody(text, MESSAGE_NESTING);
-  if (!(message instanceof Refusal) && isObject(message)) mendArguments(message);
+  const faulty = !(message instanceof Refusal) && isObject(message) && mendArguments(message);
 
   const call = !(message instanceof Refusal) && isObject(message) && plainCall(event.headers, message);
   if (call) {
@@ -36,6 +36,8 @@ export const mcp: Route = async (runtime, request) => {
   if (message instanceof Refusal) return refused(null, limited ?? message);
   if (limited) return refused(isObject(message) && isRpcId(message.id) ? message.id : null, limited);
   if (!isObject(message)) return rpcError(null, ERRORS.request, 'Send one JSON-RPC message, not a batch.', 400);
+  if (faulty && isRpcId(message.id))
+    return rpcError(message.id, ERRORS.params, `${faulty.summary} ${faulty.next}`, 200);
   opening ??= await import('./opening.ts');
   const answer = await opening.answerOpening(runtime, request, message);
   return answer ?? (await import('./sdk.ts')).serve(runtime, request, message);

@@ -8,6 +8,7 @@ import { isRefusal } from '../http/refusals.ts';
 import { responseOf } from '../http/response.ts';
 import { retryAfterMsOf } from '../http/retry-after.ts';
 import { targetOf } from '../http/target.ts';
+import { isWebPage } from '../http/web-page.ts';
 import type { Network } from '../network.ts';
 import { proves } from '../reply-rules.ts';
 import { scrubberOf } from '../scrub.ts';
@@ -107,11 +108,31 @@ export async function askForToken(
   const credential = isToken && placeCredential(auth, token, grant.prefix + token, secrets);
   if (!credential || 'cause' in credential) {
     const failure = failureOf(response, secrets, wanted, grant.advice(response));
-    return { failure, presented: fateOf(response, failure), refreshToken };
+    const presented = fateOf(response, failure);
+    return { failure: failureOfPage(exchange, auth, failure) ?? failure, presented, refreshToken };
   }
   const lifetime = Number(seconds) * 1000;
   const until = lifetime > 0 ? askedAt + lifetime - Math.min(MARGIN_MS, lifetime / 2) : undefined;
   return { credential, until, refreshToken };
+}
+
+/**
+ * A firewall's or a maintenance page says nothing of the secret, so it must not raise that alarm or hold the secret back.
+ * A 401 does, and a login answers a wrong password with its form.
+ */
+function failureOfPage(
+  { status, body }: Exchange & { kind: 'reply' },
+  auth: TokenAuth,
+  { code }: Failure,
+): Failure | undefined {
+  const isRedirect = status >= 300 && status < 400;
+  if (code !== 'credential_invalid' || auth.type === 'login' || status === 401 || isRedirect) return undefined;
+  if (!body || !isWebPage(body)) return undefined;
+  const said = `${new URL(auth.token_url).origin} answered ${status} with a web page, and gave no access token.`;
+  return {
+    code: 'upstream_unreachable',
+    message: `${said} Check auth.token_url, and any firewall or proxy before it.`,
+  };
 }
 
 /** RFC 6749, 5.2, RFC 8707, GitHub and Slack: the client or the request is at fault, and the grant was not looked at. */

@@ -67,6 +67,19 @@ describe.each([
     expect((await s.get(`/v1/actions/${action_id}`)).body).toMatchObject({ task_id });
   });
 
+  test('takes an empty text for no arguments, and says what is wrong with any other that is no object', async () => {
+    const s = await world.scene({ do: {} });
+    expect((await caller(s)('')).status).toBe('succeeded');
+    for (const [given, cause] of [
+      ['{"a":', 'arguments is not valid JSON: it ends too early.'],
+      [[1], 'arguments is not a JSON object.'],
+    ]) {
+      const params = { name: `${s.name}_do`, arguments: given, ...extra };
+      const { body } = await post(world.gateway, s.key, 'tools/call', params, { version });
+      expect(body.error).toEqual({ code: -32602, message: expect.stringContaining(cause) });
+    }
+  });
+
   test('has the nesting limit of REST', async () => {
     const s = await world.scene({ do: {} });
     expect((await caller(s)(nest(64))).status).toBe('succeeded');
