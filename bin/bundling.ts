@@ -1,5 +1,6 @@
-import { basename, dirname, join, relative } from 'node:path';
+import { basename, dirname, relative } from 'node:path';
 import type { BuildOptions, Plugin } from 'esbuild';
+import { builtInsOnFirstUse, noSdkHttp2, undiciCore } from './trimming.ts';
 
 export const root = dirname(import.meta.dirname);
 
@@ -19,12 +20,6 @@ export const COMMON = {
   chunkNames: 'chunks/[name]-[hash]',
   logLevel: 'warning',
 } satisfies BuildOptions;
-
-/** All of undici would add a seventh to the processor time of a cold start. */
-const undiciCore: Plugin = {
-  name: 'undici-core',
-  setup: (build) => build.onResolve({ filter: /^undici$/ }, () => ({ path: join(root, 'bin/undici-core.js') })),
-};
 
 /**
  * esbuild makes a chunk for each set of modules that share code, so the start would load dozens of files. When every
@@ -62,6 +57,17 @@ export function functionBundle([entry, ...others]: [string, ...string[]], outdir
     target: 'node24',
     // Names stay, for stack traces and for libraries that read them.
     minifySyntax: true,
-    plugins: [undiciCore, ...(others.length > 0 ? [] : [oneFileAtStart(entry)])],
+    plugins: [undiciCore, noSdkHttp2, builtInsOnFirstUse, ...(others.length > 0 ? [] : [oneFileAtStart(entry)])],
   };
+}
+
+/**
+ * esbuild escapes strings, but not regular expressions and comments. One character beyond ASCII has Node decode the
+ * whole file slowly, into twice the memory. Only `String.raw` could tell an escape from its character.
+ */
+export function inAscii(code: string): string {
+  if (/String\.raw`[^`]*[\u0080-\uffff]/.test(code)) return code;
+  return code.replace(/\\\\|\\?([\u0080-\uffff])/g, (match, unit?: string) =>
+    unit ? `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}` : match,
+  );
 }

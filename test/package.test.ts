@@ -83,6 +83,18 @@ test("the gateway's start loads few files, and of undici only its core", () => {
   expect(parts.filter((part) => code.join().includes(`// node_modules/undici/lib/${part}`))).toEqual([parts[0]]);
 });
 
+test("the gateway's start is all ASCII, and loads none of Node's modules that a call does not need", async () => {
+  const entry = 'dist/functions/gateway/index.mjs';
+  expect(codeFrom([entry], /(?:from|^import) "(\.[^"]+)"/gm).join()).not.toMatch(/[\u0080-\uffff]/);
+  const script = `await import('./${entry}'); console.log(process.moduleLoadList.join('\\n'))`;
+  const services = await startServices();
+  onTestFinished(services.stop);
+  const options = { env: { ...process.env, ...services.env } };
+  const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', script], options);
+  expect(stdout).toMatch(/^NativeModule net$/m);
+  expect(stdout).not.toMatch(/^NativeModule (http2|https|stream\/web)$/m);
+});
+
 test("each function's bundle works away from node_modules", async () => {
   const services = await startServices();
   onTestFinished(services.stop);

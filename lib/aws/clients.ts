@@ -1,5 +1,5 @@
 import type { UndiciHttpHandler } from '@smithy/undici-http-handler';
-import { openRequestHandler, type RequestHandler } from './connections.ts';
+import { collectBody, openRequestHandler, type RequestHandler } from './connections.ts';
 import { ENV, type Environment } from './settings.ts';
 
 type Service = 'DYNAMODB' | 'SQS' | 'S3' | 'SECRETS_MANAGER' | 'SFN' | 'SNS' | 'LAMBDA' | 'BEDROCK_RUNTIME';
@@ -9,6 +9,7 @@ export type ClientConfig = {
   endpoint?: string;
   credentials?: { accessKeyId: string; secretAccessKey: string; sessionToken?: string };
   requestHandler: UndiciHttpHandler;
+  streamCollector: typeof collectBody;
   maxAttempts?: number;
   cacheMiddleware: true;
   cacheEndpoints: true;
@@ -39,6 +40,7 @@ export function clientConfig(env: Environment, service: Service): ClientConfig &
         ? { accessKeyId, secretAccessKey, sessionToken: env.AWS_SESSION_TOKEN }
         : undefined,
     requestHandler: openRequestHandler(timeout),
+    streamCollector: collectBody,
     cacheMiddleware: true,
     cacheEndpoints: true,
   };

@@ -1,5 +1,6 @@
+import type { Readable } from 'node:stream';
 import { UndiciHttpHandler } from '@smithy/undici-http-handler';
-import { Client, type Dispatcher } from 'undici';
+import { buildConnector, Client, type Dispatcher } from 'undici';
 
 /** Long enough to outlast the freezes between most calls, and short of the minute after which servers often hang up. */
 const KEEP_MS = 55_000;
@@ -16,7 +17,9 @@ type Idle = { client: Client; since: number };
 
 /** The connections of one SDK client. They outlast a freeze, and one that died in it costs at most one attempt. */
 export function openRequestHandler(timeout: number): RequestHandler {
-  const options = { headersTimeout: timeout, bodyTimeout: timeout, connect: { timeout }, keepAliveTimeout: KEEP_MS };
+  // With one connector for all, a new socket resumes the TLS session of an earlier one, and so checks no certificate again.
+  const connect = buildConnector({ timeout });
+  const options = { headersTimeout: timeout, bodyTimeout: timeout, connect, keepAliveTimeout: KEEP_MS };
   /** For each origin, oldest first. */
   const idleAt = new Map<unknown, Idle[]>();
   const all = new Set<Client>();
@@ -64,4 +67,19 @@ export function openRequestHandler(timeout: number): RequestHandler {
   }
 
   return Object.assign(handlerOf(KEEP_MS), { cautious: () => handlerOf(ALIVE_MS) });
+}
+
+/** The SDK's own collector loads web streams to see whether it has one, and pipes each reply into a second stream. */
+export function collectBody(body: Readable): Promise<Uint8Array> {
+  const chunks: Buffer[] = [];
+  return new Promise((resolve, reject) => {
+    const done = (): void => resolve(Buffer.concat(chunks));
+    if (body.errored) reject(body.errored);
+    else if (body.readableEnded) done();
+    else
+      body
+        .on('data', (chunk) => chunks.push(chunk))
+        .on('end', done)
+        .on('error', reject);
+  });
 }
