@@ -7,8 +7,8 @@ import { awaitsPlanApproval, isBusy, needsPerson, WITHOUT_EFFECT, withChore } fr
  * folder decide which event has happened; none of them reads or writes anything.
  */
 
-/** `when` says what the event means. An event may also leave the status as it is. */
-type Transition = { from: readonly Status[]; to: readonly Status[]; when: string };
+/** An event may also leave the status as it is. */
+type Transition = { from: readonly Status[]; to: readonly Status[] };
 
 const UNDER_WAY = ['queued', 'running', 'unknown'] as const;
 
@@ -17,88 +17,80 @@ export const FIRST_STATUSES: Status[] = ['refused', 'dry_run', 'awaiting_approva
 
 export const EVENTS = {
   // attempts.ts
-  attempt_started: { from: ['queued'], to: ['running'], when: 'An attempt is counted, just before it is sent.' },
-  proved: {
-    // A late proof outranks a person who has resolved the action as failed.
-    from: ['running', 'unknown', 'escalated', 'failed'],
-    to: ['succeeded'],
-    when: 'A reply, a reconciling read, a poll or the last step shows that it took effect.',
-  },
-  job_accepted: { from: [...UNDER_WAY, 'failed'], to: ['running'], when: 'The system has begun a job that is polled.' },
-  retry_planned: { from: UNDER_WAY, to: ['queued', 'running'], when: 'An attempt did not land, and another is safe.' },
-  doubted: { from: ['running'], to: ['unknown'], when: 'A write was sent, and nothing proves what became of it.' },
-  given_up: { from: UNDER_WAY, to: ['failed'], when: 'No attempt had an effect, and none is left.' },
-  escalated: { from: UNDER_WAY, to: ['escalated'], when: 'The same, and `on_failure` hands it to a person.' },
-  fallback_started: { from: UNDER_WAY, to: ['running'], when: 'The same, and `on_failure` tries another ability.' },
+  /** An attempt is counted, just before it is sent. */
+  attempt_started: { from: ['queued'], to: ['running'] },
+  /**
+   * A reply, a reconciling read, a poll or the last step shows that it took effect.
+   * A late proof outranks a person who has resolved the action as failed.
+   */
+  proved: { from: ['running', 'unknown', 'escalated', 'failed'], to: ['succeeded'] },
+  /** The system has begun a job that is polled. */
+  job_accepted: { from: [...UNDER_WAY, 'failed'], to: ['running'] },
+  /** An attempt did not land, and another is safe. */
+  retry_planned: { from: UNDER_WAY, to: ['queued', 'running'] },
+  /** A write was sent, and nothing proves what became of it. */
+  doubted: { from: ['running'], to: ['unknown'] },
+  /** No attempt had an effect, and none is left. */
+  given_up: { from: UNDER_WAY, to: ['failed'] },
+  /** No attempt had an effect, and `on_failure` hands the action to a person. */
+  escalated: { from: UNDER_WAY, to: ['escalated'] },
+  /** No attempt had an effect, and `on_failure` tries another ability. */
+  fallback_started: { from: UNDER_WAY, to: ['running'] },
 
   // fallback.ts
-  fallback_reported: {
-    from: ['running', 'unknown'],
-    to: ['running', 'succeeded', 'unknown'],
-    when: 'Its fallback has a new status.',
-  },
+  /** Its fallback has a new status. */
+  fallback_reported: { from: ['running', 'unknown'], to: ['running', 'succeeded', 'unknown'] },
 
   // waiting.ts
-  held: { from: ['queued', 'running'], to: ['queued', 'running'], when: 'It waits for a limit, a breaker or a pause.' },
-  admitted: {
-    from: ['queued'],
-    to: ['queued', 'awaiting_approval'],
-    when: 'The guard lets in a scheduled call, or an event or a step with facts that it had made wait.',
-  },
-  stopped: { from: UNDER_WAY, to: ['failed'], when: 'The guard no longer allows it.' },
-  timed_out: {
-    from: ['awaiting_approval', 'queued', 'running'],
-    to: ['expired'],
-    when: 'Nobody has approved it in time, or it was held for three days.',
-  },
+  /** It waits for a limit, a breaker or a pause. */
+  held: { from: ['queued', 'running'], to: ['queued', 'running'] },
+  /** The guard lets in a scheduled call, or an event or a step with facts that it had made wait. */
+  admitted: { from: ['queued'], to: ['queued', 'awaiting_approval'] },
+  /** The guard no longer allows it. */
+  stopped: { from: UNDER_WAY, to: ['failed'] },
+  /** Nobody has approved it in time, or it was held for three days. */
+  timed_out: { from: ['awaiting_approval', 'queued', 'running'], to: ['expired'] },
 
   // approval.ts
-  approval_needed: {
-    from: UNDER_WAY,
-    to: ['awaiting_approval'],
-    when: 'Nothing has had an effect yet, and a policy now wants an approval.',
-  },
+  /** Nothing has had an effect yet, and a policy now wants an approval. */
+  approval_needed: { from: UNDER_WAY, to: ['awaiting_approval'] },
 
   // decisions.ts
-  approved: { from: ['awaiting_approval'], to: ['queued'], when: 'A person approves it.' },
-  rejected: { from: ['awaiting_approval'], to: ['rejected'], when: 'A person rejects it.' },
-  retried: { from: ['escalated'], to: ['queued'], when: 'A person has it tried again.' },
-  resolved: { from: ['unknown', 'escalated'], to: ['succeeded', 'failed'], when: 'A person says what became of it.' },
-  cancelled: {
-    from: ['awaiting_approval', 'queued', 'running', 'escalated'],
-    to: ['cancelled'],
-    when: 'It is called off before it has had an effect.',
-  },
+  /** A person approves it. */
+  approved: { from: ['awaiting_approval'], to: ['queued'] },
+  /** A person rejects it. */
+  rejected: { from: ['awaiting_approval'], to: ['rejected'] },
+  /** A person has it tried again. */
+  retried: { from: ['escalated'], to: ['queued'] },
+  /** A person says what became of it. */
+  resolved: { from: ['unknown', 'escalated'], to: ['succeeded', 'failed'] },
+  /** It is called off before it has had an effect. */
+  cancelled: { from: ['awaiting_approval', 'queued', 'running', 'escalated'], to: ['cancelled'] },
 
   // workflow.ts
-  workflow_started: { from: ['queued'], to: ['running'], when: "A workflow's steps begin." },
-  compensation_started: {
-    from: ['awaiting_approval', 'running', 'succeeded', 'compensation_failed'],
-    to: ['running'],
-    when: "A workflow is cancelled or undone, its failed undos are tried again, or a plan's approval is not given.",
-  },
+  /** A workflow's steps begin. */
+  workflow_started: { from: ['queued'], to: ['running'] },
+  /** A workflow is cancelled or undone, its failed undos are tried again, or a plan's approval is not given. */
+  compensation_started: { from: ['awaiting_approval', 'running', 'succeeded', 'compensation_failed'], to: ['running'] },
+  /** Each write of a workflow has been undone, or has been found to stand. */
   compensation_ended: {
     from: ['running'],
     to: ['failed', 'cancelled', 'rejected', 'expired', 'compensated', 'compensation_failed'],
-    when: 'Each write of a workflow has been undone, or has been found to stand.',
   },
-  compensation_closed: {
-    from: ['compensation_failed'],
-    to: ['compensated', 'compensation_failed'],
-    when: 'A person has undone the rest by hand, or accepts that it stands.',
-  },
+  /** A person has undone the rest by hand, or accepts that it stands. */
+  compensation_closed: { from: ['compensation_failed'], to: ['compensated', 'compensation_failed'] },
 
   // plan.ts
-  plan_asked: { from: ['running'], to: ['awaiting_approval'], when: 'Steps of a plan need approval.' },
-  plan_approved: {
-    from: ['awaiting_approval'],
-    to: ['running'],
-    when: 'A person approves the requests that it lists.',
-  },
-  plan_step_cancelled: { from: ['awaiting_approval'], to: ['running'], when: 'A listed step is cancelled.' },
+  /** Steps of a plan need approval. */
+  plan_asked: { from: ['running'], to: ['awaiting_approval'] },
+  /** A person approves the requests that it lists. */
+  plan_approved: { from: ['awaiting_approval'], to: ['running'] },
+  /** A listed step is cancelled. */
+  plan_step_cancelled: { from: ['awaiting_approval'], to: ['running'] },
 
   // peer.ts
-  peer_reported: { from: STATUSES, to: STATUSES, when: 'The gateway that has taken it on gives its status.' },
+  /** The gateway that has taken it on gives its status. */
+  peer_reported: { from: STATUSES, to: STATUSES },
 } as const satisfies Record<string, Transition>;
 
 export type EventName = keyof typeof EVENTS;
