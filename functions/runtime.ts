@@ -2,7 +2,6 @@ import type { Context } from 'aws-lambda';
 import { cached } from '../lib/aws/cache.ts';
 import { clientConfig, withoutRetries } from '../lib/aws/clients.ts';
 import { openDynamoDb } from '../lib/aws/dynamodb.ts';
-import { openEmbeddings } from '../lib/aws/embeddings.ts';
 import { type Machines, openMachines } from '../lib/aws/machines.ts';
 import { openSealer } from '../lib/aws/sealer.ts';
 import { openSecrets } from '../lib/aws/secrets.ts';
@@ -12,6 +11,7 @@ import { digest } from '../lib/base/digest.ts';
 import { openNetwork } from '../lib/connectors/network.ts';
 import { openConnectors } from '../lib/connectors/protocols.ts';
 import { openDiscovery } from '../lib/discovery/discovery.ts';
+import { openEmbedder } from '../lib/discovery/meaning/embedder.ts';
 import { openFloods } from '../lib/executor/admission/floods.ts';
 import { admit } from '../lib/executor/admit.ts';
 import { openCallbackSecrets } from '../lib/executor/callback.ts';
@@ -69,7 +69,8 @@ export function openRuntime(
     discovery: openDiscovery({
       catalog,
       log: stores.log,
-      embed: openEmbeddings(env),
+      registry,
+      embedder: openEmbedder(env),
       hides: async (ability) => (await privacyRulesOf(catalog, ability)) !== undefined,
       accessOf: (identity) => accessOf(runtime, identity),
     }),
@@ -103,7 +104,15 @@ export function openRuntime(
     showInChats: async (run) => (await import('../lib/chat/show.ts')).showInChats(runtime, run),
     admit: (call) => admit(runtime, call),
   };
-  const caches = [runtime.catalog, runtime.principals, runtime.pauses, runtime.signIns, credentials, sealer];
+  const caches = [
+    runtime.catalog,
+    runtime.discovery,
+    runtime.principals,
+    runtime.pauses,
+    runtime.signIns,
+    credentials,
+    sealer,
+  ];
   return {
     runtime,
     machines,

@@ -5,4 +5,5 @@ export type { AlarmSettings } from './stack/alarms.ts';
 export type { ArchiveProps } from './stack/archive.ts';
 export type { Concurrency } from './stack/concurrency.ts';
 export type { DomainProps } from './stack/domain.ts';
+export type { EmbeddingsProps } from './stack/embeddings.ts';
 export type { RestoredTables } from './stack/restored.ts';

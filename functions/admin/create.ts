@@ -6,20 +6,20 @@ import type { HttpEvent, HttpResult } from '../../lib/api/http.ts';
 import { openAccount } from '../../lib/aws/account.ts';
 import { clientConfig } from '../../lib/aws/clients.ts';
 import { openDynamoDb } from '../../lib/aws/dynamodb.ts';
-import { openEmbeddings } from '../../lib/aws/embeddings.ts';
 import { openStepInvoker } from '../../lib/aws/lambda.ts';
 import { openMachines } from '../../lib/aws/machines.ts';
 import { openSecrets } from '../../lib/aws/secrets.ts';
 import { ENV, type Environment, required } from '../../lib/aws/settings.ts';
 import { openTable } from '../../lib/aws/table.ts';
+import { openEmbedder } from '../../lib/discovery/meaning/embedder.ts';
 import { openTokens } from '../../lib/guard/tokens.ts';
 import { openLedger } from '../../lib/ledger/ledger.ts';
 import type { Examine } from '../../lib/monitoring/examine.ts';
+import { openEmbeddings } from '../../lib/publish/embeddings/embeddings.ts';
 import { openMachineDefinitions } from '../../lib/publish/machine-definitions.ts';
 import { ensurePlanMachine } from '../../lib/publish/machines.ts';
 import type { FetchListing } from '../../lib/publish/mirror/listing.ts';
 import { refreshAll } from '../../lib/publish/mirror/triggers.ts';
-import { openProfiler, type Profiler } from '../../lib/publish/profiles.ts';
 import { type Reconciled, reconcile } from '../../lib/publish/reconcile.ts';
 import { noteSharedInstances } from '../../lib/registry/concurrency.ts';
 import { openKeyUses } from '../../lib/registry/key-uses.ts';
@@ -41,8 +41,8 @@ export function createAdmin(env: Environment, write: WriteLine, invokeStep = ope
   const limits = openTable(dynamodb, required(env, ENV.limitsTable));
   const uses = openKeyUses(limits);
   const registry = openRegistry(table, openSecrets(env), names, uses);
-  const embed = openEmbeddings(env);
-  const profiler = (): Profiler => openProfiler({ embed, log });
+  const embedder = openEmbedder(env);
+  const embeddings = embedder && openEmbeddings(table, embedder, log);
   // The step function gets a moment past the deadline, to say what it was waiting for.
   const fetchListing: FetchListing = (listing) => invokeStep({ listing }, listing.deadline + 1000);
   const ledger = openLedger(openTable(dynamodb, required(env, ENV.ledgerTable)), env);
@@ -53,7 +53,7 @@ export function createAdmin(env: Environment, write: WriteLine, invokeStep = ope
     pauses: openPauses(table, ledger.restore),
     machines: openMachines(env),
     machineDefinitions: openMachineDefinitions(env),
-    profiler,
+    embeddings,
     signOut: openSignOut(limits),
     fetchListing,
     doctor: { account, examine, log },
@@ -74,13 +74,14 @@ export function createAdmin(env: Environment, write: WriteLine, invokeStep = ope
 
   /** Runs every minute. */
   async function onMirror(_event: unknown, context: Context): Promise<{ refreshed: number }> {
-    const [changes] = await Promise.all([
+    const [changes, tookTurn] = await Promise.all([
       refreshAll(dependencies, Date.now() + context.getRemainingTimeInMillis() - MARGIN_MS),
+      embeddings?.catchUp().catch((error) => log.error('embedding_failed', error)),
       ensurePlanMachine(dependencies).catch((error) => log.error('plan_machine_not_created', error)),
       noteConcurrency().catch((error) => log.error('concurrency_not_read', error)),
     ]);
     for (const change of changes) log.line('peers_refreshed', change);
-    return { refreshed: changes.length };
+    return { refreshed: changes.length + (tookTurn ? 1 : 0) };
   }
 
   const onRequest = middy<HttpEvent, HttpResult>({ timeoutEarlyInMillis: 500 })

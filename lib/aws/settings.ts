@@ -32,7 +32,7 @@ export const ENV = {
   retentionDays: 'REACH_RETENTION_DAYS',
   /** How long a queue message may take before the sweeper presumes it lost. */
   redispatchMs: 'REACH_REDISPATCH_MS',
-  /** `true` adds Bedrock's embeddings to the search. */
+  /** Adds embeddings to the search: `true` for Bedrock's, or an OpenAI-compatible server's settings as JSON. */
   embeddings: 'REACH_EMBEDDINGS',
   /** The JWT settings, as JSON. Without it, only keys are taken. */
   jwt: 'REACH_JWT',

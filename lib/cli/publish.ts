@@ -14,6 +14,7 @@ import type { AnyAbility } from '../contract/catalog/workflow.ts';
 import { type FieldChange, fieldChanges } from '../publish/changes.ts';
 import { clashProblem, compare, excessOf, type KeyedProblem, merge } from '../publish/plan.ts';
 import { secretWarnings } from '../publish/secret-uses.ts';
+import { untilEmbedded } from './embeddings.ts';
 import { type GroupEffect, grantWarnings, groupEffectsOf } from './groups.ts';
 import type { PolicyReport } from './policy-reports.ts';
 import { tagWarnings } from './tags.ts';
@@ -28,6 +29,8 @@ export type PublishOptions = {
   onProgress?: OnProgress;
   /** Called while state machines are still being created. */
   onMachines?: (ready: number, total: number) => void;
+  /** Called while abilities are still being embedded. */
+  onEmbedding?: (unembedded: number) => void;
 };
 
 /** Documents are named by keys such as `ability:refund.create` and `system:orders`. */
@@ -171,7 +174,7 @@ async function publishOnce(client: Client, reading: ParsedCatalog, options: Publ
       ...plan,
       revision: done.revision,
       published: done.published,
-      warnings: [...plan.warnings, ...done.warnings],
+      warnings: [...plan.warnings, ...(await untilEmbedded(client, done, options.onEmbedding))],
     };
   } catch (error) {
     const refused = refusalOf(error)?.problems as KeyedProblem[] | undefined;

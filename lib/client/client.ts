@@ -87,6 +87,8 @@ export function createClient<Abilities extends AbilityTypes = AnyAbilities>(opti
       data<replies.Publication>('POST', '/v1/admin/catalog/commit', { body }),
     rollback: (body: z.input<typeof admin.rollbackSchema> = {}) =>
       data<replies.Publication>('POST', '/v1/admin/catalog/rollback', { body }),
+    embed: (body: InNamespace = {}) =>
+      data<replies.EmbeddingProgress>('POST', '/v1/admin/catalog/embeddings', { body }),
     listRevisions: (query: InNamespace & { before?: number } = {}) =>
       data<replies.RevisionList>('GET', '/v1/admin/catalog/revisions', { query }),
 

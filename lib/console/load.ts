@@ -71,7 +71,7 @@ export function useFollowed(reply: Reply): Loading<Reply> {
   );
 }
 
-export type Page<T> = { items: T[]; cursor?: string };
+export type Page<T> = { items: T[]; cursor?: string; warning?: string };
 export type Pages<T> = Loading<Page<T>> & { more: AsyncOperation<[]> };
 
 // A filter that matches little gives empty pages that are not the last.
@@ -91,8 +91,8 @@ export function usePages<T>(key: string, read: (cursor?: string) => Promise<Page
   const [grown, setGrown] = useState<{ from?: Page<T>; all?: Page<T> }>({});
   const data = grown.from === first.data ? grown.all : first.data;
   const more = useAsyncOperation(async () => {
-    const { items, cursor } = await firstFilled(read, data?.cursor);
-    setGrown({ from: first.data, all: { items: [...(data?.items ?? []), ...items], cursor } });
+    const { items, ...rest } = await firstFilled(read, data?.cursor);
+    setGrown({ from: first.data, all: { items: [...(data?.items ?? []), ...items], ...rest } });
   });
   return { ...first, data, more };
 }

@@ -30,6 +30,6 @@ export function explain(
     terms: terms.sort((a, b) => b.score - a.score).slice(0, TERMS_SHOWN),
     exact_id: ranking.exact.has(at) || undefined,
     avoided: avoided && { phrase: avoidWhen[avoided.phrase] as string, factor: rounded(avoided.factor) },
-    similarity: similarity && rounded(similarity),
+    similarity: similarity === undefined || Number.isNaN(similarity) ? undefined : rounded(similarity),
   };
 }

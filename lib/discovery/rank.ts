@@ -14,7 +14,6 @@ const REPEAT_POWER = 0.3;
 const SENTENCE_BONUS = 0.5;
 const WHOLE_NAME_BONUS = 0.2;
 const REQUIRED_PARAM_COST = 0.03;
-const LEAST_SIMILARITY = 0.15;
 const LOWEST_AVOID_FACTOR = 0.1;
 
 /** `worth` is what the term adds to an ability that it fits fully. */
@@ -28,7 +27,8 @@ export type Ranking = {
   exact: Set<number>;
 };
 
-export function rank(view: IndexView, text: string, similarities?: Float64Array): Ranking {
+/** `addMeaning` raises the scores of words in place. */
+export function rank(view: IndexView, text: string, addMeaning?: (scores: Float64Array) => void): Ranking {
   const total = view.cards.length;
   const matches = readQuery(text, view.startingWith).map((term): Match => {
     const postings = view.postings(term.term);
@@ -41,7 +41,7 @@ export function rank(view: IndexView, text: string, similarities?: Float64Array)
     return { term: term.term, kind, weight, count, sentences, postings: fresh, worth };
   });
   const scores = lexicalScores(view, matches);
-  if (similarities) fuse(scores, similarities);
+  addMeaning?.(scores);
   const avoided = avoidance(view, matches);
   for (const [at, { factor }] of avoided) scores[at] = (scores[at] as number) * factor;
 
@@ -117,14 +117,6 @@ function lexicalScores(view: IndexView, matches: Match[]): Float64Array {
     scores[at] = (((scores[at] as number) + SENTENCE_BONUS * sentence) * named) / demands;
   }
   return scores;
-}
-
-/** The nearest in meaning gains as much as the best match of words has. */
-function fuse(scores: Float64Array, similarities: Float64Array): void {
-  const scale = (highest(scores) || 1) / (highest(similarities) - LEAST_SIMILARITY);
-  for (const [at, similarity] of similarities.entries()) {
-    if (similarity > LEAST_SIMILARITY) scores[at] = (scores[at] as number) + (similarity - LEAST_SIMILARITY) * scale;
-  }
 }
 
 /** The abilities of which one `avoid_when` phrase holds more of the query than all their own text does. */

@@ -1,4 +1,3 @@
-import type { Embed } from '../aws/embeddings.ts';
 import type { AbilitySearch } from '../contract/api/queries.ts';
 import type { AbilityPage } from '../contract/api/replies/search.ts';
 import type { Entry } from '../contract/catalog/entry.ts';
@@ -9,8 +8,9 @@ import { explain, rounded } from './explain.ts';
 import { openIndex } from './index/load.ts';
 import { type CallerAccess, describeAll } from './list.ts';
 import { loggedQuery } from './logged.ts';
+import type { Comparer } from './meaning/compare.ts';
+import { fuse } from './meaning/fusion.ts';
 import { bestOf, rank } from './rank.ts';
-import { openQueryVectors, similaritiesOf } from './vectors.ts';
 
 export type Search = (
   access: CallerAccess,
@@ -24,16 +24,15 @@ const LOGGED = 5;
 /** The matches whose privacy rules count, whichever page was asked for. */
 const LOOKED_AT = 10;
 
-export function openSearch(catalog: Catalog, log: Log, hides: MasksFields, embed?: Embed): Search {
-  const vectorOf = embed && openQueryVectors(embed, log);
+export function openSearch(catalog: Catalog, log: Log, hides: MasksFields, comparer?: Comparer): Search {
   let index: { serial: number; viewFor: ReturnType<typeof openIndex> } | undefined;
 
   return async (access, { q, scene, limit, cursor, explain: explains }) => {
     const head = await catalog.head();
     if (index?.serial !== head.serial) index = { serial: head.serial, viewFor: openIndex(catalog, head, log) };
-    const [view, vector] = await Promise.all([index.viewFor(access, scene), vectorOf?.(q)]);
-    const similarities = vector && similaritiesOf(view.cards, vector);
-    const ranking = rank(view, q, similarities);
+    const loading = index.viewFor(access, scene);
+    const [view, { likeness, warning } = {}] = await Promise.all([loading, comparer?.compare(q, loading)]);
+    const ranking = rank(view, q, likeness && ((scores) => fuse(scores, view.cards, likeness)));
 
     // A search's cursor is the number of results before its page.
     const skipped = Math.max(Number.parseInt(cursor ?? '', 10) || 0, 0);
@@ -45,7 +44,7 @@ export function openSearch(catalog: Catalog, log: Log, hides: MasksFields, embed
       const documents = await catalog.loadAbilities(entries);
       for (const [n, ability] of abilities.entries()) {
         const at = positions[n] as number;
-        ability.explanation = explain(view, ranking, at, documents[n]?.avoid_when, similarities?.[at]);
+        ability.explanation = explain(view, ranking, at, documents[n]?.avoid_when, likeness?.cosines[at]);
       }
     }
 
@@ -54,9 +53,9 @@ export function openSearch(catalog: Catalog, log: Log, hides: MasksFields, embed
       .map((at) => ({ ability_id: view.cards[at]?.id, score: rounded(ranking.scores[at] as number) }));
     const matches = await catalog.loadAbilities(best.slice(0, LOOKED_AT).map((at) => view.entries[at] as Entry));
     const maskUnknownWords = (await Promise.all(matches.map(hides))).includes(true);
-    const embedded = vectorOf && vector !== undefined;
+    const embedded = comparer && likeness !== undefined;
     log.line('search', { agent: access.name, q: loggedQuery(q, view, maskUnknownWords), scene, top, embedded });
     const shown = skipped + abilities.length;
-    return { abilities, next_cursor: shown < best.length ? String(shown) : undefined };
+    return { abilities, next_cursor: shown < best.length ? String(shown) : undefined, warning };
   };
 }

@@ -6,6 +6,7 @@ import { isOrigin, ORIGIN_FORM } from '../contract/api/origins.ts';
 import { openLog } from '../telemetry/log.ts';
 import { inUse, prepareDataFolder } from './data-folder.ts';
 import { forkDynamoDb } from './dynamodb-process.ts';
+import { checkEmbeddings, embeddingsEnv, type LocalEmbeddings } from './embeddings.ts';
 import { expireItems } from './expiry.ts';
 import { startHost } from './host.ts';
 import { invocationEnv, type LocalLambda } from './invocation.ts';
@@ -33,6 +34,8 @@ export type DevOptions = {
   /** A team's own connectors: the source file of each name. */
   connectors?: Record<string, string>;
   lambda?: LocalLambda;
+  /** Its API key, if it needs one, is in REACH_EMBEDDINGS_KEY. */
+  embeddings?: LocalEmbeddings;
   /** Runs the check for anomalies on a schedule. */
   anomalyCheck?: boolean;
   rotateTokenKey?: boolean;
@@ -54,6 +57,7 @@ export async function startDev(options: DevOptions = {}): Promise<Dev> {
   if (odd !== undefined) throw new Error(`--mcp-origin must be ${ORIGIN_FORM}, not ${odd}.`);
   const jwt = options.jwt ? checkJwtSettings(options.jwt) : readJwtSettings(process.env[ENV.jwt]);
   const invocation = invocationEnv(options.lambda);
+  const embeddings = checkEmbeddings(options.embeddings);
   const dataDir = prepareDataFolder(resolve(data));
   const other = await liveDev(dataDir);
   if (other) throw inUse(dataDir, other.url);
@@ -71,6 +75,12 @@ export async function startDev(options: DevOptions = {}): Promise<Dev> {
   });
   if (options.rotateTokenKey) await rotateTokenKey(services.env);
   Object.assign(services.env, invocation);
+  if (embeddings) {
+    Object.assign(
+      services.env,
+      await embeddingsEnv(services.env, embeddings, process.env.REACH_EMBEDDINGS_KEY?.trim()),
+    );
+  }
   services.env[ENV.connectors] = connectors;
   // A data folder is put back as a whole.
   services.env[ENV.restoredLedger] = process.env[ENV.restoredLedger];

@@ -16,6 +16,8 @@ import { approverWarnings } from './access/approvers.ts';
 import { permitRevision } from './authority.ts';
 import { readBatches } from './batches.ts';
 import { unusedPolicyWarnings } from './coverage.ts';
+import { TURN_MS } from './embeddings/embeddings.ts';
+import { describeProgress } from './embeddings/progress.ts';
 import { entriesOf, readEntries, roomFor } from './entries.ts';
 import { groupWarnings } from './grant-warnings.ts';
 import { bindGroups, groupChanges, permitGroups } from './groups.ts';
@@ -25,7 +27,7 @@ import { compare, countOf, excessOf, excessOfPolicyPairs, merge } from './plan.t
 import { putInForce } from './put-in-force.ts';
 import { withQuotaCounters } from './quota-counters.ts';
 import { refuseCatalog, refuseExcess, refuseRevision, refuseStale } from './refusals.ts';
-import { buildSearchIndex, embeddingWarnings, improves } from './search-index.ts';
+import { buildSearchIndex, improves } from './search-index.ts';
 import { secretWarnings } from './secret-uses.ts';
 import { bindFirstUses } from './secrets.ts';
 
@@ -33,6 +35,8 @@ type Author = { namespace: string; by: string; principal?: Principal; hasIssuer?
 /** `imported` is a system, and the blob of what has now been accepted from it. */
 type Changes = { base: number; batches: string[]; removals: string[]; imported?: [string, string] };
 type State = { head: Head; current: Revision; outlines: Outline[] };
+
+const EMBED_MS = 5000;
 
 /** Applies uploaded batches and removals to the revision `base`, all or nothing. */
 export async function commit(
@@ -96,6 +100,7 @@ async function publish(
   lineage: Pick<Revision, 'before' | 'restores' | 'imports'>,
   indexed: { earlier?: SearchIndex; batches: string[] },
 ): Promise<Publication | Refusal> {
+  const started = Date.now();
   const forbidden = permitRevision(principal, state.outlines, wanted);
   if (forbidden) return forbidden;
   const excess = excessOf(wanted, roomFor(state.head, namespace));
@@ -119,8 +124,7 @@ async function publish(
   const beyond = await permitGroups(principal, state.outlines, outlines, abilities);
   if (beyond) return beyond;
   const { added, changed, removed } = compare(state.outlines, outlines);
-  const profiler = registry.profiler();
-  const search = await buildSearchIndex(registry.blobs, profiler, entries, indexed);
+  const search = await buildSearchIndex(registry.blobs, entries, indexed);
   const published =
     added.length + changed.length + removed.length > 0 ||
     groupChanges(state.outlines, outlines).length > 0 ||
@@ -152,12 +156,15 @@ async function publish(
     ...secretWarnings(namespace, outlines, secrets),
     ...(outlines.some(isPeer) ? await refreshAfterChange(registry, namespace) : []),
     ...(await unusedPolicyWarnings(registry, namespace, outlines)),
-    ...(profiler.enabled ? embeddingWarnings(search) : []),
   ];
   if (principal) {
     registry.catalog.forget();
     warnings.push(...(await groupWarnings(registry, principal, [...groupsIn(outlines).values()])));
     if (!hasIssuer) warnings.push(...(await approverWarnings(registry, principal, namespace, outlines)));
   }
-  return { namespace, published, ...view, warnings };
+  // Last, with what time is left. The schedule embeds the rest, and makes up for a failure here.
+  const until = Math.min(Date.now() + EMBED_MS, started + TURN_MS);
+  const embeddings = await registry.embeddings?.embed(namespace, until).catch(() => undefined);
+  if (embeddings?.unembedded) warnings.push(describeProgress(embeddings));
+  return { namespace, published, ...view, embeddings, warnings };
 }

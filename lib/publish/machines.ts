@@ -5,18 +5,18 @@ import type { Entry } from '../contract/catalog/entry.ts';
 import type { Workflow } from '../contract/catalog/workflow.ts';
 import type { Head } from '../registry/head.ts';
 import type { Registry } from '../registry/registry.ts';
+import type { Embeddings } from './embeddings/embeddings.ts';
 import { readEntries } from './entries.ts';
 import type { MachineDefinition, MachineDefinitions } from './machine-definitions.ts';
 import type { FetchListing } from './mirror/listing.ts';
 import type { KeyedProblem } from './plan.ts';
-import type { Profiler } from './profiles.ts';
 import { refuseCatalog } from './refusals.ts';
 
 /** The registry, with the other services that a publish needs. */
 export type PublishDependencies = Registry & {
   machines: Machines;
   machineDefinitions: MachineDefinitions;
-  profiler(): Profiler;
+  embeddings?: Embeddings;
   fetchListing: FetchListing;
 };
 

@@ -3,11 +3,14 @@ import type { Entry } from '../contract/catalog/entry.ts';
 import type { System } from '../contract/catalog/system.ts';
 import type { AnyAbility } from '../contract/catalog/workflow.ts';
 import { type IndexPage, type Profile, pageFrom, profilesIn, SEARCH_VERSION } from '../discovery/index/page.ts';
+import { profileOf } from '../discovery/index/profile.ts';
 import { mainLanguages } from '../discovery/text/languages.ts';
 import { type Blobs, MissingBlobError } from '../registry/blobs.ts';
 import { cutPages, pageOf } from '../registry/pages.ts';
 import type { SearchIndex, SearchPageRef } from '../registry/revisions.ts';
-import { PROFILES, type Profiler } from './profiles.ts';
+
+/** A batch's profiles are stored under the batch's own id. */
+export const PROFILES = `profiles:${SEARCH_VERSION}` as const;
 
 // Shared schemas that are not reached in this time are left to the next publish.
 const SHARED_MS = 6000;
@@ -15,11 +18,10 @@ const SHARED_MS = 6000;
 /**
  * A namespace's search index. Pages of `earlier` whose abilities are the same stay as they are, and the others are
  * put together from its pages and the batches' profiles. Documents are read only for what neither has: after a change
- * of SEARCH_VERSION, for an embedding that is still missing, or for the params in a system's shared schemas.
+ * of SEARCH_VERSION, or for the params in a system's shared schemas.
  */
 export async function buildSearchIndex(
   blobs: Blobs,
-  profiler: Profiler,
   entries: Entry[],
   { earlier, batches }: { earlier?: SearchIndex; batches: string[] },
 ): Promise<SearchIndex> {
@@ -40,7 +42,7 @@ export async function buildSearchIndex(
     const find = (version: string): Profile | undefined => stored.get(version) ?? fresh.get(version);
     const wanted = group.filter(({ version, schemas_version }) => {
       const card = find(version)?.card;
-      return !card || (!card.vector && profiler.embeds()) || (card.schemas !== schemas_version && Date.now() < until);
+      return !card || (card.schemas !== schemas_version && Date.now() < until);
     });
     const documents = await blobs.readMany<AnyAbility>(
       'document',
@@ -48,13 +50,10 @@ export async function buildSearchIndex(
     );
     const systemIds = [...new Set(wanted.flatMap(({ schemas_version }) => schemas_version ?? []))];
     const systems = await blobs.readMany<System>('document', systemIds);
-    const subjects = wanted.map(({ version, schemas_version: id }, at) => ({
-      document: documents[at] as AnyAbility,
-      version,
-      shared: id ? { version: id, schemas: systems[systemIds.indexOf(id)]?.schemas ?? {} } : undefined,
-      vector: find(version)?.card.vector,
-    }));
-    for (const profile of await profiler.profile(subjects)) stored.set(profile.card.version, profile);
+    for (const [at, { version, schemas_version: id }] of wanted.entries()) {
+      const shared = id ? { version: id, schemas: systems[systemIds.indexOf(id)]?.schemas ?? {} } : undefined;
+      stored.set(version, profileOf(documents[at] as AnyAbility, version, shared));
+    }
     return group.map(({ version }) => find(version) as Profile);
   }
 
@@ -62,7 +61,7 @@ export async function buildSearchIndex(
   for (const group of cutPages(entries, ({ ability_id }) => ability_id, 125)) {
     const wanted = digest(group.map(({ version, schemas_version }) => [version, schemas_version]).join());
     const same = known.find((page) => page.members === wanted);
-    if (same && !(same.unembedded > 0 && profiler.embeds())) {
+    if (same) {
       pages.push(same);
       continue;
     }
@@ -70,10 +69,9 @@ export async function buildSearchIndex(
     const languages = new Map<string, number>();
     for (const code of page.cards.flatMap((card) => card.languages))
       languages.set(code, (languages.get(code) ?? 0) + 1);
-    const unembedded = page.cards.filter(({ vector }) => !vector).length;
     const members = digest(page.cards.map(({ version, schemas }) => [version, schemas]).join());
     const id = await blobs.write('search', page);
-    pages.push({ first: (group[0] as Entry).ability_id, id, members, unembedded, languages: [...languages] });
+    pages.push({ first: (group[0] as Entry).ability_id, id, members, languages: [...languages] });
   }
   return { version: SEARCH_VERSION, languages: mainLanguages(pages.flatMap(({ languages }) => languages)), pages };
 }
@@ -85,16 +83,4 @@ function byVersion(profiles: Profile[]): Map<string, Profile> {
 /** Whether `next` is worth a revision even though no document changed. */
 export function improves(next: SearchIndex, current: SearchIndex | undefined): boolean {
   return next.pages.some(({ id }, at) => next.version !== current?.version || id !== current.pages[at]?.id);
-}
-
-export function embeddingWarnings(index: SearchIndex): string[] {
-  const count = unembeddedIn(index);
-  if (count === 0) return [];
-  return [
-    `Embeddings are missing for ${count} of the abilities, which are found by their words alone. Apply again to add them.`,
-  ];
-}
-
-function unembeddedIn({ pages }: SearchIndex): number {
-  return pages.reduce((sum, { unembedded }) => sum + unembedded, 0);
 }

@@ -5,14 +5,15 @@ import type { Refusal } from '../contract/api/refusal.ts';
 import type { Batch } from '../contract/api/replies/admin.ts';
 import type { System } from '../contract/catalog/system.ts';
 import type { AnyAbility } from '../contract/catalog/workflow.ts';
+import { profileOf } from '../discovery/index/profile.ts';
 import type { PublishDependencies } from './machines.ts';
 import type { KeyedProblem } from './plan.ts';
-import { PROFILES } from './profiles.ts';
 import { refuseCatalog } from './refusals.ts';
+import { PROFILES } from './search-index.ts';
 
 /** Checks documents and stores them, in force nowhere. A commit names them all by the batch's id. */
 export async function uploadBatch(
-  { blobs, profiler }: PublishDependencies,
+  { blobs }: PublishDependencies,
   namespace: string,
   values: Json[],
 ): Promise<Batch | Refusal> {
@@ -30,10 +31,10 @@ export async function uploadBatch(
     versions.push([outline.shared.lean_version, withoutSharedSchemas(document as System)]);
   }
   const outlines = checked.map(({ outline }) => outline);
-  const abilities = checked.flatMap(({ document, outline: { kind, version } }) =>
-    kind === 'ability' ? { document: document as AnyAbility, version } : [],
+  const profiles = checked.flatMap(({ document, outline: { kind, version } }) =>
+    kind === 'ability' ? profileOf(document as AnyAbility, version) : [],
   );
-  const [, profiles] = await Promise.all([blobs.writeMany('document', versions), profiler().profile(abilities)]);
+  await blobs.writeMany('document', versions);
   // Only now, since a commit takes it on trust that a batch's documents are stored.
   const batch = await blobs.write(`batch:${namespace}`, outlines);
   await blobs.write(PROFILES, profiles, batch);

@@ -13,6 +13,7 @@ export type BlobKind =
   | 'outlines'
   | 'revision'
   | 'search'
+  | 'vectors'
   | 'mirror'
   | 'groups'
   | 'policies'

@@ -8,7 +8,6 @@ import { type PageRef, readPages } from './pages.ts';
 export type SearchPageRef = PageRef & {
   /** The digest of its abilities' versions. */
   members: string;
-  unembedded: number;
   languages: [code: string, abilities: number][];
 };
 

@@ -21,7 +21,7 @@ import type { Concurrency } from './concurrency.ts';
 import { addConnectors } from './connectors.ts';
 import { addDashboard } from './dashboard.ts';
 import { addDomain, type DomainProps } from './domain.ts';
-import { addEmbeddings } from './embeddings.ts';
+import { addEmbeddings, type EmbeddingsProps } from './embeddings.ts';
 import { admitLogs } from './encryption.ts';
 import { addFileBucket } from './files.ts';
 import { addFunction, capitalized } from './functions.ts';
@@ -55,10 +55,11 @@ export type AgentReachProps = NetworkProps & {
    */
   readonly logRetention?: RetentionDays;
   /**
-   * Whether search also ranks by meaning, through Amazon Titan Text Embeddings V2 in the stack's region.
+   * Whether search also ranks by meaning: through an OpenAI-compatible server, or with `true` through Amazon Titan Text
+   * Embeddings V2 in the stack's region.
    * @default false
    */
-  readonly embeddings?: boolean;
+  readonly embeddings?: boolean | EmbeddingsProps;
   /**
    * Your own connectors for `protocol: custom`: the TypeScript file of each name. Bundling them needs esbuild.
    * @default none
@@ -161,8 +162,10 @@ export class AgentReach extends Construct {
     if (encryptionKey) admitLogs(this, encryptionKey);
     const storage = addStorage(this, encryptionKey);
     Object.assign(storage.tables, adoptTables(this, props.restored ?? {}, shared));
-    // With `jwt` the admin function joins the VPC, and it invokes the step function.
-    const invokes = Boolean(props.jwt) || Object.values(props.lambdaFunctions ?? []).flat().length > 0;
+    // The admin function calls nothing but AWS, the issuer of JWTs and a server of embeddings.
+    const adminJoins = Boolean(props.jwt) || typeof props.embeddings === 'object';
+    // It also invokes the step function.
+    const invokes = adminJoins || Object.values(props.lambdaFunctions ?? []).flat().length > 0;
     const network = addNetwork(this, props, {
       bedrock: props.embeddings === true,
       lambda: invokes,
@@ -195,8 +198,8 @@ export class AgentReach extends Construct {
     };
     const machines = addMachineAccess(this, name);
     const permissions = permissionsOf(storage, credentials, machines);
-    // The sweeper calls nothing but AWS, and the admin function only the issuer of JWTs.
-    const joins = (which: FunctionName): boolean => which !== 'sweeper' && (which !== 'admin' || Boolean(props.jwt));
+    // The sweeper calls nothing but AWS.
+    const joins = (which: FunctionName): boolean => which !== 'sweeper' && (which !== 'admin' || adminJoins);
     const add = (which: FunctionName, environment: Record<string, string>): LambdaFunction =>
       addFunction(this, which, {
         ...shared,
@@ -234,7 +237,7 @@ export class AgentReach extends Construct {
     if (props.anomalyCheck) addSchedule(this, 'Patrol', functions.sweeper, { duty: 'patrol' });
     addConnectors(this, props.connectors ?? {}, [functions.gateway, functions.worker, functions.step]);
     allowInvoking(props.lambdaFunctions ?? [], functions);
-    if (props.embeddings) addEmbeddings(stack, [functions.gateway, functions.admin]);
+    if (props.embeddings) addEmbeddings(stack, props.embeddings, [functions.gateway, functions.admin]);
     functions.worker.addEventSourceMapping('Queue', {
       eventSourceArn: storage.queue.queueArn,
       batchSize: QUEUE.batchSize,

@@ -5,6 +5,7 @@ import { Construct } from 'constructs';
 import * as z from 'zod';
 import { isOrigin, ORIGIN_FORM } from '../contract/api/origins.ts';
 import type { AgentReachProps } from './agent-reach.ts';
+import type { EmbeddingsProps } from './embeddings.ts';
 
 /**
  * Checks the construct's options at synthesis. Plain JavaScript has no types to catch a wrong one, and many would
@@ -59,6 +60,18 @@ const text = rule('a string', (value) => typeof value === 'string');
 const positive = number('above 0', (value) => value > 0);
 const tableName = matching("a table's name", /^[\w.-]{3,255}$/);
 
+const embeddingFlag = rule('true or false, or an object with url and model', (value) => typeof value === 'boolean');
+const embeddingServer = group<EmbeddingsProps>(
+  {
+    url: text,
+    model: text,
+    dimensions: whole(1),
+    // Its value is not shown, since it may be the key itself.
+    apiKey: z.custom((value) => has(value, 'secretArn'), 'must be an ISecret that holds the key'),
+  },
+  ['url', 'model'],
+);
+
 export const OPTION_RULES = {
   retentionDays: whole(1),
   logRetention: number('one of RetentionDays', (days) => Token.isUnresolved(days) || days in RetentionDays),
@@ -107,7 +120,10 @@ export const OPTION_RULES = {
       listOf(value, 'functionArn') ||
       (isRecord(value) && Object.values(value).every((one) => listOf(one, 'functionArn'))),
   ),
-  embeddings: flag,
+  embeddings: z.unknown().superRefine((value, { addIssue }) => {
+    const issues = (isRecord(value) ? embeddingServer : embeddingFlag).safeParse(value).error?.issues ?? [];
+    for (const { path, message } of issues) addIssue({ code: 'custom', path, message });
+  }),
   connectors: z.record(z.string(), text, 'must be an object with the file of each name'),
   archive: group<AgentReachProps['archive']>(
     { bucket: resource('IBucket', 'bucketArn'), prefix: text, after: duration('a millisecond', 1) },
@@ -129,6 +145,7 @@ export function checkOptions(props: AgentReachProps, region: string): void {
 /** The problems of options that each have the right type, but cannot work as they are set. */
 function conflictsOf(props: AgentReachProps, region: string): string[] {
   const { encryptionKey: key, alarmTopic: topic, domain, archive, vpc, concurrency = {} } = props;
+  const apiKey = typeof props.embeddings === 'object' ? props.embeddings.apiKey : undefined;
   const elsewhere = (option: string, given?: IResource, arn = ''): string | false => {
     const its = /^arn:[^:]+:\w+:([a-z0-9-]+):/.exec(arn)?.[1] ?? given?.env.region ?? region;
     return its !== region && !Token.isUnresolved(its + region) && `${option} is in ${its}, and must be in ${region}.`;
@@ -139,6 +156,7 @@ function conflictsOf(props: AgentReachProps, region: string): string[] {
     elsewhere('domain.certificate', domain?.certificate, domain?.certificate.certificateArn),
     elsewhere('archive.bucket', archive?.bucket),
     elsewhere('vpc', vpc),
+    elsewhere('embeddings.apiKey', apiKey, apiKey?.secretArn),
     (has(key, 'aliasName') || key?.keyArn.includes(':alias/')) &&
       'encryptionKey must be a key: IAM grants nothing on an alias.',
     topic?.fifo && 'alarmTopic must be a standard topic: alarms cannot publish to a FIFO one.',

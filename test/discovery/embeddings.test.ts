@@ -1,70 +1,138 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { createAdmin } from '../../functions/admin/create.ts';
 import { ENV } from '../../lib/aws/settings.ts';
+import { UNRELATED } from '../../lib/discovery/meaning/texts.ts';
+import { invoker } from '../../lib/local/lambda.ts';
 import { respond } from '../e2e/support.ts';
 import { startGateway } from '../support/gateway.ts';
 import { startSystem } from '../support/system.ts';
+import { startEmbedder, vectorOf } from './embedder.ts';
 import { ability, logged, SHOP, SYSTEM, search } from './support.ts';
 
-// Bedrock's InvokeModel for Titan, with a dimension for each of a few meanings.
-const MEANINGS = [/parcel|shipment/, /llama|alpaca/, /^/];
-let fault: ((response) => void) | undefined;
-let bedrock: Awaited<ReturnType<typeof startSystem>>;
+let embedder: Awaited<ReturnType<typeof startEmbedder>>;
 let gateway: Awaited<ReturnType<typeof startGateway>>;
-const quiet = { worker: false, sweeper: false };
+const quiet = { worker: false, sweeper: false, step: false };
+const CATALOG = [SYSTEM, ...SHOP];
 
 beforeAll(async () => {
-  bedrock = await startSystem(({ body }, response) => {
-    if (fault) return void fault(response);
-    const meaning = MEANINGS.findIndex((words) => words.test(body.inputText));
-    return { embedding: Array.from({ length: body.dimensions }, (_, at) => Number(at === meaning)) };
-  });
-  const env = { [ENV.embeddings]: 'true', AWS_ENDPOINT_URL_BEDROCK_RUNTIME: bedrock.url };
-  gateway = await startGateway({ ...quiet, env });
-  await gateway.apply([SYSTEM, ...SHOP]);
+  embedder = await startEmbedder();
+  gateway = await startGateway({ ...quiet, env: embedder.envOf() });
+  await gateway.apply(CATALOG);
 });
-afterAll(() => Promise.all([gateway?.stop(), bedrock?.stop()]));
+afterEach(() => {
+  embedder.state.fault = undefined;
+});
+afterAll(() => Promise.all([gateway?.stop(), embedder?.stop()]));
 
-/** Through a new instance each time, since one that was kept waiting does without embeddings for a while. */
-const finds = (q) => expect.poll(async () => (await search(await gateway.instance(quiet), { q })).ids);
+const sentSince = (count: number) =>
+  embedder.requests
+    .slice(count)
+    .flatMap(({ body }) => body.input)
+    .filter((text) => !UNRELATED.includes(text));
+const finding = async (instance = gateway) =>
+  (await instance.request('GET', '/v1/admin/doctor')).body.findings.find(({ check }) => check === 'embeddings');
 
 test('a query finds an ability with which it shares a meaning and no word', async () => {
-  // A loaded machine may not get through all of them in the time that one publish allows.
-  await expect.poll(async () => (await gateway.apply([SYSTEM, ...SHOP])).warnings).toEqual([]);
-  await finds('my shipment').toEqual(['parcel.track']);
-  await finds('shipment totals').toEqual(['parcel.track', 'report.sales']);
+  const found = await search(gateway, { q: 'revenue', explain: 'true' });
+  expect(found).toMatchObject({ ids: ['report.sales'], abilities: [{ explanation: { similarity: 1 } }] });
+  expect(found.warning).toBeUndefined();
+  expect(await finding()).toMatchObject({ status: 'ok' });
+});
+
+test('a query that is like nothing finds nothing', async () => {
+  for (const q of ['xyzzy', 'alpaca']) expect((await search(gateway, { q })).ids).toEqual([]);
+});
+
+test('meaning finds nothing that the key may not run', async () => {
+  expect((await search(gateway, { q: 'revenue' }, await gateway.key({ grants: ['order.*'] }))).ids).toEqual([]);
+});
+
+test('while the server fails, searches go by words, say so and stop asking it', async () => {
+  embedder.state.fault = (_, response) => respond(response, 503) ?? true;
+  const instance = await gateway.instance(quiet);
+  const warning = expect.stringContaining('words alone');
+  expect(await search(instance, { q: 'parcel' })).toMatchObject({ ids: ['parcel.track'], warning });
+  expect(await search(instance, { q: 'totals' })).toMatchObject({ ids: ['report.sales'], warning });
+  expect(logged(instance, 'embedding_failed')).toHaveLength(1);
+  expect(logged(instance, 'search')).toMatchObject([{ embedded: false }, { embedded: false }]);
+});
+
+test('a publish succeeds while the server refuses, and the next embeds only what is missing, in no new revision', async () => {
+  const catalog = [ability('herd.countAll', 'Counts the llamas.')];
+  embedder.state.fault = (_, response) => respond(response, 404, { error: { message: 'no such model' } }) ?? true;
+  expect(await gateway.apply(catalog)).toMatchObject({
+    published: true,
+    warnings: [expect.stringMatching(/missing for 1 ability.*answered 404.*no such model/)],
+  });
+  expect(await finding()).toMatchObject({ status: 'problem', summary: expect.stringContaining('404') });
+  embedder.state.fault = undefined;
+  expect(await search(gateway, { q: 'llamas revenue' })).toMatchObject({
+    ids: expect.arrayContaining(['herd.countAll', 'report.sales']),
+    warning: expect.stringContaining('Some abilities'),
+  });
+
+  const earlier = embedder.requests.length;
+  expect(await gateway.apply(catalog)).toMatchObject({ published: false, warnings: [] });
+  expect(sentSince(earlier)).toEqual(['herd count All: Counts the llamas.']);
+  expect((await search(gateway, { q: 'alpaca' })).ids).toEqual(['herd.countAll']);
+});
+
+test('a change that leaves the text as it was embeds nothing', async () => {
+  const earlier = embedder.requests.length;
+  await gateway.apply([ability('parcel.track', 'Says where a parcel is.', { scenes: ['post'] })]);
+  expect(sentSince(earlier)).toEqual([]);
+  expect((await search(gateway, { q: 'shipment' })).warning).toBeUndefined();
+});
+
+test('a publish waits out a rate limit, and one text that is refused holds back no other', async () => {
+  let limited = 2;
+  embedder.state.fault = ({ text }, response) => {
+    if (limited-- > 0) return response.writeHead(429, { 'retry-after': '0' }).end();
+    return text.includes('Unspeakable') && response.writeHead(400).end(text);
+  };
+  const { warnings } = await gateway.apply([ability('a.bad', 'Unspeakable.'), ability('a.good', 'Shears a llama.')]);
+  expect(warnings).toEqual([expect.stringMatching(/missing for 1 ability.*answered 400\.$/)]);
+  expect((await search(gateway, { q: 'alpaca' })).ids).toContain('a.good');
+  await gateway.apply(CATALOG, { prune: true });
+});
+
+test("with another model, the published catalog is never compared by the old one's vectors, and gets new ones unasked", async () => {
+  const other = await startEmbedder();
+  other.state.shift = 1;
+  const env = other.envOf({ model: 'large' });
+  const before = await search(await gateway.instance({ ...quiet, env }), { q: 'reimburse' });
+  expect(before.warning).toContain('not embedded yet');
+  expect(before.ids).not.toContain('report.sales');
+
+  const schedule = invoker('admin', createAdmin({ ...gateway.env, ...env }, () => undefined).handler);
+  await schedule({ duty: 'mirror' });
+  expect((await search(await gateway.instance({ ...quiet, env }), { q: 'revenue' })).ids).toEqual(['report.sales']);
+  const earlier = other.requests.length;
+  await schedule({ duty: 'mirror' });
+  expect(other.requests).toHaveLength(earlier);
+  await other.stop();
+});
+
+test.each([{ shift: 1 }, { dimensions: 12 }])('a model that changes under its name is noticed: %o', async (change) => {
+  Object.assign(embedder.state, change);
+  const q = `revenue ${Object.keys(change)}`;
+  expect(await search(gateway, { q })).toMatchObject({ warning: expect.stringContaining('another model') });
+  expect(await finding()).toMatchObject({ status: 'problem' });
+  expect((await gateway.apply(CATALOG)).warnings).toEqual([]);
+  expect((await search(gateway, { q })).ids).toEqual(['report.sales']);
+});
+
+test('Bedrock is asked for one text at a time, in a signed request', async () => {
+  const bedrock = await startSystem(({ body }) => ({ embedding: vectorOf(body.inputText, body.dimensions) }));
+  const env = { [ENV.embeddings]: 'true', AWS_ENDPOINT_URL_BEDROCK_RUNTIME: bedrock.url };
+  const instance = await gateway.instance({ ...quiet, env });
+  expect((await instance.apply(CATALOG)).warnings).toEqual([]);
+  expect((await search(instance, { q: 'revenue' })).ids).toEqual(['report.sales']);
   expect(bedrock.requests.at(-1)).toMatchObject({
     method: 'POST',
     url: '/model/amazon.titan-embed-text-v2%3A0/invoke',
     headers: { authorization: expect.stringContaining('/bedrock/aws4_request') },
-    body: { inputText: 'shipment totals', dimensions: 256, normalize: true },
+    body: { inputText: 'revenue', dimensions: 256, normalize: true },
   });
-});
-
-test.each([
-  ['refuses', (response) => respond(response, 403, { message: 'No access to the model.' })],
-  ['answers nonsense', (response) => respond(response, 200, { embedding: [1] })],
-  ['never answers', () => {}],
-])('when Bedrock %s, searches go by words and stop asking it', async (_, how) => {
-  fault = how;
-  const instance = await gateway.instance(quiet);
-  expect((await search(instance, { q: 'parcel' })).ids).toEqual(['parcel.track']);
-  expect((await search(instance, { q: 'totals' })).ids).toEqual(['report.sales']);
-  expect(logged(instance, 'embedding_failed')).toHaveLength(1);
-  expect(logged(instance, 'search')).toMatchObject([{ embedded: false }, { embedded: false }]);
-  fault = undefined;
-});
-
-test('a publish succeeds while Bedrock is down, and the next one embeds only what is missing', async () => {
-  const catalog = [ability('herd.count', 'Counts the llamas.')];
-  fault = (response) => respond(response, 503);
-  expect(await gateway.apply(catalog)).toMatchObject({
-    published: true,
-    warnings: [expect.stringContaining('missing for 1 of')],
-  });
-  expect((await gateway.apply(catalog)).published).toBe(false);
-  fault = undefined;
-  const earlier = bedrock.requests.length;
-  expect(await gateway.apply(catalog)).toMatchObject({ published: true, warnings: [] });
-  expect(bedrock.requests.slice(earlier).map(({ body }) => body.inputText)).toEqual(['herd.count\nCounts the llamas.']);
-  await finds('alpaca').toEqual(['herd.count']);
+  await bedrock.stop();
 });

@@ -263,6 +263,7 @@ const ROWS: Record<string, Row> = {
   'GET /v1/admin/catalog/revisions': forTeam(fixed(inShop)),
   'POST /v1/admin/catalog/documents': forTeam(fixed({ body: { namespace, keys: ['system:orders'] } }), system.url),
   'POST /v1/admin/catalog/clashes': forTeam(fixed({ body: { namespace, ability_ids: [] } })),
+  'POST /v1/admin/catalog/embeddings': forTeam(fixed({ body: { namespace } })),
   'POST /v1/admin/catalog/batches': forTeam(fixed({ body: { namespace, documents: [SYSTEM] } })),
   'POST /v1/admin/catalog/commit': forTeam(async () => ({
     body: { namespace, base: (await as('admin').getOutlines()).revision },

@@ -3,6 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { App, Aws, Duration, NestedStack, Stack } from 'aws-cdk-lib';
 import { Match, Template } from 'aws-cdk-lib/assertions';
+import { Vpc } from 'aws-cdk-lib/aws-ec2';
+import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
 import { afterAll, describe, expect, test } from 'vitest';
 import { createAdmin } from '../../functions/admin/create.ts';
 import { createStep } from '../../functions/step/create.ts';
@@ -320,6 +322,21 @@ test('embeddings let the gateway and the admin function, and no other, invoke on
     ['Gateway', ...model],
   ]);
   for (const name of ['Admin', 'Gateway']) expect(environmentOf(name, embedding)[ENV.embeddings]).toBe('true');
+});
+
+test('a server of embeddings is reached from the VPC, and only those that ask it may read its key', () => {
+  const stack = new Stack(new App({ outdir }), 'AgentReach');
+  const server = { url: 'https://models.example.com/v1', model: 'small' };
+  const apiKey = Secret.fromSecretNameV2(stack, 'Key', 'embeddings-key');
+  new AgentReach(stack, 'Reach', { vpc: new Vpc(stack, 'Vpc'), embeddings: { ...server, apiKey } });
+  const made = Template.fromStack(stack);
+  const readers = all('IAM::Policy', made).filter((policy) => JSON.stringify(policy).includes('embeddings-key'));
+  expect(readers.map(([id]) => /^Reach([A-Z][a-z]+)/.exec(id)[1]).sort()).toEqual(['Admin', 'Gateway']);
+  for (const name of ['Admin', 'Gateway']) {
+    expect(JSON.parse(environmentOf(name, made)[ENV.embeddings])).toEqual({ ...server, keySecret: 'embeddings-key' });
+    expect(one('Lambda::Function', name, made).VpcConfig).toBeDefined();
+  }
+  expect(JSON.stringify(made.toJSON())).not.toContain('bedrock');
 });
 
 test('jwt reaches the functions that identify callers, is checked, and may hold a value of the deployment', () => {

@@ -499,6 +499,12 @@ test.each([
   ['redispatch must be a Duration', () => ({ redispatch: 120 })],
   ['alarms.latency must be a Duration', () => ({ alarms: { latency: 2 } })],
   ['embeddings must be true or false', () => ({ embeddings: 'false' })],
+  ['embeddings.model is required', () => ({ embeddings: { url: 'https://example.com' } })],
+  ['embeddings.url may not be called', () => ({ embeddings: { url: 'http://localhost:8080', model: 'm' } })],
+  [
+    'embeddings.apiKey must be an ISecret that holds the key.',
+    () => ({ embeddings: { url: 'u', model: 'm', apiKey: 'k' } }),
+  ],
   ['lambdaFunctions must be a list of IFunction', () => ({ lambdaFunctions: [inVirginia('lambda', 'function:f')] })],
   ['domain.certificate is required', () => ({ domain: { name: 'a.example.com' } })],
   ["restored.ledger must be a table's name", () => ({ restored: { ledger: inVirginia('dynamodb', 'table/copy') } })],

@@ -3,6 +3,7 @@ import { Refusal } from '../../contract/api/refusal.ts';
 import type { Publication } from '../../contract/api/replies/admin.ts';
 import { readDocuments, readOutlinePage } from '../../publish/browse.ts';
 import { commit, rollback } from '../../publish/commit.ts';
+import { TURN_MS } from '../../publish/embeddings/embeddings.ts';
 import { clashesWith, entriesHoldingIds } from '../../publish/entries.ts';
 import { assign } from '../../publish/owners.ts';
 import { uploadBatch } from '../../publish/upload.ts';
@@ -51,6 +52,13 @@ export const catalogRoutes: AdminRoutes = {
 
   'POST /v1/admin/catalog/rollback': inNamespace(admin.rollbackSchema, async (call, namespace, { revision }) =>
     recorded(call, 'rollback', await rollback(call.registry, authorOf(call, namespace), revision)),
+  ),
+
+  // It changes no catalog, and does nothing that the schedule would not.
+  'POST /v1/admin/catalog/embeddings': inNamespace(
+    admin.namespaceQuerySchema,
+    async ({ registry }, namespace) => registry.embeddings?.embed(namespace, Date.now() + TURN_MS) ?? { unembedded: 0 },
+    ONLY_READS,
   ),
 
   'GET /v1/admin/catalog/revisions': inNamespace(admin.revisionsQuerySchema, async ({ registry }, namespace, query) => {

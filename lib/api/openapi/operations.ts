@@ -124,6 +124,7 @@ export const OPERATIONS: Record<string, Operation> = {
   'POST /v1/admin/catalog/batches': ['uploadBatch', 'Check and store documents, in force nowhere', adminReplies.uploadedBatchSchema, admin.batchSchema],
   'POST /v1/admin/catalog/commit': ['commit', 'Publish batches and removals, all or nothing', adminReplies.publicationSchema, admin.commitSchema],
   'POST /v1/admin/catalog/rollback': ['rollback', 'Put an earlier revision back in force', adminReplies.publicationSchema, admin.rollbackSchema],
+  'POST /v1/admin/catalog/embeddings': ['embed', 'Embed more of the abilities that lack it', adminReplies.embeddingProgressSchema, admin.namespaceQuerySchema],
   'GET /v1/admin/catalog/revisions': ['listRevisions', 'List revisions, newest first', adminReplies.revisionListSchema, admin.revisionsQuerySchema],
   'POST /v1/admin/assign': ['assignNamespace', "Make a namespace one tenant's own, or shared", admin.assignmentSchema, admin.assignmentSchema],
   'POST /v1/admin/keys': ['createKey', 'Make a key', access.issuedKeySchema, keys.newKeySchema],

@@ -48,6 +48,7 @@ export async function publish(
   const result = await publishCatalog(client, reading, {
     onProgress: uploading(),
     onMachines: reportMachines,
+    onEmbedding: (left) => process.stderr.write(`Embedding: ${counted(left, 'ability', 'abilities')} to go.\n`),
     ...options,
   });
   if (result.problems.length > 0) return invalid(result.problems.sort(byLocation), consequenceOf(options));

@@ -20,6 +20,9 @@ type Options = {
   lambdaFunction?: string[];
   lambdaEndpoint?: string;
   mcpOrigin?: string[];
+  embeddingsUrl?: string;
+  embeddingsModel?: string;
+  embeddingsDimensions?: number;
   anomalyCheck?: boolean;
   rotateTokenKey?: boolean;
 };
@@ -46,6 +49,7 @@ export async function dev({
     mcpOrigins: more.mcpOrigin,
     anomalyCheck: more.anomalyCheck,
     rotateTokenKey: more.rotateTokenKey,
+    embeddings: { url: more.embeddingsUrl, model: more.embeddingsModel, dimensions: more.embeddingsDimensions },
     lambda: { functions: more.lambdaFunction, endpoint: more.lambdaEndpoint },
   });
   stopOnSignal(async () => (await starting).stop());

@@ -33,10 +33,17 @@ export async function evalQueries(
   const scores = evaluate(trials);
   const unanswered = trials.filter(({ found }) => found.length === 0).map(({ query }) => query);
   const shortened = queries.filter(({ query }) => [...query].length > LIMITS.queryCharacters).length;
+  const warnings = trials.flatMap(({ warning }) => warning ?? []);
   const failed = scores.ndcg_at_5 < min;
   const pairs = scores.confused.slice(0, PAIRS_SHOWN);
   return {
-    data: { ...scores, unanswered, unknown_abilities: [...unknown], shortened },
+    data: {
+      ...scores,
+      unanswered,
+      unknown_abilities: [...unknown],
+      shortened,
+      without_embeddings: warnings.length || undefined,
+    },
     failed,
     lines: [
       ...fields({
@@ -57,6 +64,7 @@ export async function evalQueries(
         `warning: the file names abilities that this key is not offered: ${clip([...unknown].join(', '), 300)}`,
       shortened > 0 &&
         `warning: only the first ${LIMITS.queryCharacters} characters of ${counted(shortened, 'query', 'queries')} were used`,
+      warnings.length > 0 && `warning: for ${counted(warnings.length, 'query', 'queries')}: ${warnings[0]}`,
       failed && `nDCG@5 is below ${min}.`,
     ].filter((note) => note !== false),
   };
@@ -76,11 +84,11 @@ function parseQueries(text: string, file: string): Labelled[] {
   return queries;
 }
 
-async function ask(client: Client, labelled: Labelled, scene?: string): Promise<QueryResult> {
+async function ask(client: Client, labelled: Labelled, scene?: string): Promise<QueryResult & { warning?: string }> {
   const q = [...labelled.query].slice(0, LIMITS.queryCharacters).join('');
   try {
-    const { abilities } = await client.listAbilities({ q, scene, limit: 10 });
-    return { ...labelled, found: abilities.map(({ ability_id }) => ability_id) };
+    const { abilities, warning } = await client.listAbilities({ q, scene, limit: 10 });
+    return { ...labelled, warning, found: abilities.map(({ ability_id }) => ability_id) };
   } catch (error) {
     // A long file can use up the key's limit for the minute.
     if (!(error instanceof GatewayError) || error.status !== 429) throw error;

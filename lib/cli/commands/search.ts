@@ -7,10 +7,11 @@ type Options = { scene?: string; limit: number; explain?: boolean };
 
 export async function search(words: string[], { scene, limit, explain }: Options): Promise<CommandResult> {
   const data = await (await connect()).listAbilities({ q: words.join(' '), scene, limit, explain });
-  const { abilities, languages } = data;
+  const { abilities, languages, warning } = data;
+  const notes = warning ? [`warning: ${warning}`] : [];
   if (abilities.length === 0) {
     const written = languages.length > 0 ? ` The catalog is written in ${languages.join(' and ')}.` : '';
-    return { data, lines: [`Nothing that this key may run matches.${written}`] };
+    return { data, notes, lines: [`Nothing that this key may run matches.${written}`] };
   }
   const [heads, ...rows] = columns([
     ['ABILITY', 'EFFECT', 'STATUS', 'DESCRIPTION'],
@@ -23,6 +24,7 @@ export async function search(words: string[], { scene, limit, explain }: Options
   ]);
   return {
     data,
+    notes,
     lines: [heads as string, ...rows.flatMap((row, at) => [row, ...reasons(abilities[at]?.explanation)])],
   };
 }

@@ -23,6 +23,9 @@ export function declareCatalog(program: Command): void {
       .option('--lambda-endpoint <url>', 'a server that invokes those functions, such as sam local start-lambda')
       .option('--jwt <file>', 'a JSON file that says whose JWTs to take (default: the JSON in REACH_JWT)')
       .option('--mcp-origin <origin>', 'a further origin whose pages may call /mcp; repeatable', repeated)
+      .option('--embeddings-url <url>', 'search by meaning too, through URL/embeddings (key: REACH_EMBEDDINGS_KEY)')
+      .option('--embeddings-model <name>', 'the model to ask that OpenAI-compatible server for')
+      .option('--embeddings-dimensions <number>', 'for a model that can shorten its vectors', wholeNumber)
       .option('--rotate-token-key', 'encrypt stored tokens under a new key from now on')
       .option('--anomaly-check', 'log an alarm for each loop, burst of refusals and unusual write')
       .option(...VARS),

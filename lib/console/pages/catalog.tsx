@@ -17,8 +17,13 @@ export function Catalog({ query }: { query: URLSearchParams }): VNode {
   const ownsNamespace = mayPublish(me) && !me.root;
   const [form, repeats] = useQueryForm('catalog', query);
   const pages = usePages<Listed>(`${query} ${repeats}`, async (cursor) => {
-    const { abilities, next_cursor } = await client.listAbilities({ q, scene, cursor, explain: q ? true : undefined });
-    return { items: abilities, cursor: next_cursor };
+    const { abilities, next_cursor, warning } = await client.listAbilities({
+      q,
+      scene,
+      cursor,
+      explain: q ? true : undefined,
+    });
+    return { items: abilities, cursor: next_cursor, warning };
   });
   return (
     <Page title="Catalog">
@@ -43,8 +48,13 @@ export function Catalog({ query }: { query: URLSearchParams }): VNode {
         </button>
       </form>
       <Loaded from={pages}>
-        {({ items }) => (
+        {({ items, warning }) => (
           <>
+            {warning && (
+              <p class="muted" role="status">
+                {warning}
+              </p>
+            )}
             {items.length === 0 && ownsNamespace && (
               <p class="muted">Your grants let you run no {q || scene ? 'ability that matches' : 'ability'}.</p>
             )}

@@ -19,8 +19,6 @@ export type IndexedAbility = {
   /** Params that a caller must give. */
   required: number;
   languages: string[];
-  /** Its embedding: signed bytes, in base64. */
-  vector?: string;
 };
 
 /** Each term comes with its packed counts, or for a term of `avoid_when` with the number of its phrase. */

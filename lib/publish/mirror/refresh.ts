@@ -112,7 +112,7 @@ async function store(
   if (index) {
     const entries = [...index.values()];
     const own = entries.filter((entry) => entry.mirror && entry.namespace === namespace);
-    const search = await buildSearchIndex(blobs, dependencies.profiler(), own, {
+    const search = await buildSearchIndex(blobs, own, {
       earlier: before?.search,
       batches: [],
     });

@@ -105,6 +105,7 @@ class Ability(TypedDict, total=False):
 class AbilityPage(TypedDict):
     abilities: list[Ability]
     languages: list[str]
+    warning: NotRequired[str]
     next_cursor: NotRequired[str]
 
 
@@ -115,6 +116,7 @@ class ToolPage(TypedDict):
     ability_ids: dict[str, str]
     reads: list[str]
     languages: list[str]
+    warning: NotRequired[str]
     next_cursor: NotRequired[str]
 
 

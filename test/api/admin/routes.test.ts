@@ -12,6 +12,7 @@ const IN_NAMESPACE = {
   'POST /v1/admin/catalog/batches': { documents: [system()] },
   'POST /v1/admin/catalog/commit': { base: 0 },
   'POST /v1/admin/catalog/rollback': { revision: 0 },
+  'POST /v1/admin/catalog/embeddings': {},
   'GET /v1/admin/catalog/revisions': {},
   'PUT /v1/admin/secrets/{name}': { value: 'v' },
   'GET /v1/admin/secrets': {},

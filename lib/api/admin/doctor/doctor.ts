@@ -8,6 +8,7 @@ import { seesSecrets } from '../namespaces.ts';
 import type { AdminCall } from '../route.ts';
 import { checkAlarms, checkConcurrency } from './account.ts';
 import { checkBindings, checkSystems, checkValues, type Examined } from './catalogs.ts';
+import { checkEmbeddings } from './embeddings.ts';
 import { couldNotCheck, type Outcome } from './outcome.ts';
 
 const MOST_FINDINGS = 200;
@@ -67,6 +68,9 @@ export async function diagnose(
     secrets: ofSecrets(),
     systems: attempt('The systems', () => checkSystems(namespaces, examine)),
     grants: attempt('The grants', ofGrants),
+    embeddings: attempt('The embeddings', async () =>
+      registry.embeddings ? checkEmbeddings(registry.embeddings, only) : [],
+    ),
   };
   const all = await Promise.all(
     Object.entries(checks).map(async ([check, outcomes]) =>

@@ -67,11 +67,24 @@ export type RevisionView = TypeOf<typeof revision>;
 export const revisionListSchema = object({ revisions: z.array<Schema<RevisionView>>(revision), namespace: text });
 export type RevisionList = TypeOf<typeof revisionListSchema>;
 
+export const embeddingProgressSchema = object(
+  {
+    /** The namespace's abilities that have no embedding yet. */
+    unembedded: z.int(),
+    /** Why the last attempt added none. */
+    problem: optional.text,
+  },
+  'EmbeddingProgress',
+);
+export type EmbeddingProgress = TypeOf<typeof embeddingProgressSchema>;
+
 export const publicationFields = {
   ...revisionFields,
   namespace: text,
   /** False when nothing changed, so no revision was made. */
   published: z.boolean(),
+  /** Only on a deployment with embeddings. */
+  embeddings: embeddingProgressSchema.optional(),
   warnings: texts,
 };
 export const publicationSchema = object(publicationFields, 'Publication');

@@ -58,6 +58,7 @@ const pageFields = {
   next_cursor: optional.text,
   /** What the catalog is written in, as English names of languages, the most used first. */
   languages: texts,
+  warning: optional.text.describe('With embeddings: that a search had to do without some or all of them, and why.'),
   /** Only for another gateway: it identifies this deployment and the key's principal. */
   holder: optional.text,
 };
