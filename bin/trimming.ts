@@ -44,6 +44,9 @@ export const builtInsOnFirstUse: Plugin = {
     build.onResolve({ filter: BUILT_INS }, ({ path, kind }) =>
       kind === 'import-statement' ? { path, namespace: 'built-in' } : undefined,
     );
+    // Importing it would open standard input, among much else.
+    build.onResolve({ filter: /^node:process$/ }, ({ path }) => ({ path, namespace: 'process' }));
+    build.onLoad({ filter: /./, namespace: 'process' }, () => ({ contents: 'module.exports = process;' }));
     // esbuild's view of a CommonJS module inherits from that module's prototype. A member is then kept on the view.
     build.onLoad({ filter: /./, namespace: 'built-in' }, ({ path }) => ({
       contents: `module.exports = Object.create(new Proxy({}, {

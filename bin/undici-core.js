@@ -28,7 +28,13 @@ function parserOptimizedLater() {
 Dispatcher.parser = parserOptimizedLater();
 
 export { default as buildConnector } from 'undici/lib/core/connect.js';
-export { default as Agent } from 'undici/lib/dispatcher/agent.js';
 export { default as Client } from 'undici/lib/dispatcher/client.js';
-export { getGlobalDispatcher } from 'undici/lib/global.js';
 export { Dispatcher };
+
+// The SDK's handler wants these only when it is given no dispatcher. Loading them would also make this partial undici
+// the dispatcher of Node's fetch, and of any undici in a custom connector.
+function leftOut() {
+  throw new Error('This part of undici is not in the bundle.');
+}
+
+export { leftOut as Agent, leftOut as getGlobalDispatcher };

@@ -79,7 +79,7 @@ test('the bill of materials has every bundled package, with its version, licence
 test("the gateway's start loads few files, and of undici only its core", () => {
   const code = codeFrom(['dist/functions/gateway/index.mjs'], /(?:from|^import) "(\.[^"]+)"/gm);
   expect(code.length).toBeLessThanOrEqual(4);
-  const parts = ['core/request.js', 'web/fetch/index.js', 'web/websocket/', 'mock/'];
+  const parts = ['core/request.js', 'web/fetch/index.js', 'web/websocket/', 'mock/', 'global.js'];
   expect(parts.filter((part) => code.join().includes(`// node_modules/undici/lib/${part}`))).toEqual([parts[0]]);
 });
 

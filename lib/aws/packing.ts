@@ -1,9 +1,11 @@
-import { gunzip, gzip } from 'node:zlib';
+import { gunzip, gunzipSync, gzip } from 'node:zlib';
 
 // Leaves room for keys under DynamoDB's 400 KB item, also on moto, which counts bytes by their base64.
 const PIECE_BYTES = 290_000;
 /** Each chunk of output is a trip to the thread and back. */
 const CHUNK_BYTES = 128 * 1024;
+/** Up to this size, the trip takes longer than the work. */
+const SMALL_BYTES = 4096;
 
 // Importing promisify would load all of node:util, which costs a cold start 4 ms.
 function inThread(work: typeof gzip, input: string | Buffer, level?: number): Promise<Buffer> {
@@ -21,5 +23,6 @@ export async function pack(text: string | Buffer, level = 3): Promise<Uint8Array
 }
 
 export async function unpack(pieces: Uint8Array[]): Promise<string> {
-  return (await inThread(gunzip, Buffer.concat(pieces))).toString();
+  const bytes = Buffer.concat(pieces);
+  return (bytes.length <= SMALL_BYTES ? gunzipSync(bytes) : await inThread(gunzip, bytes)).toString();
 }

@@ -1,4 +1,4 @@
-import { bytesOf } from '../base/json.ts';
+import { bytesOf, type JsonObject } from '../base/json.ts';
 import type { ListedAbility } from '../contract/api/replies/search.ts';
 import type { Entry } from '../contract/catalog/entry.ts';
 import type { AnyAbility } from '../contract/catalog/workflow.ts';
@@ -67,11 +67,15 @@ export async function describeAll(catalog: Catalog, access: CallerAccess, entrie
   return abilities;
 }
 
+/** One object for each version of an ability, so that what is written from it can be kept too. Do not mutate it. */
+const inputSchemas = new WeakMap<AnyAbility, JsonObject>();
+
 function describe(ability: AnyAbility, availability: ListedAbility['availability']): ListedAbility {
   const { ability_id, name, description, effect, source, output_schema, feedback_style } = ability;
   const trigger = ability.trigger?.slice(0, PHRASES_SHOWN);
   const avoid_when = ability.avoid_when?.slice(0, PHRASES_SHOWN);
-  const input_schema = inputSchemaOf(ability);
+  const input_schema = inputSchemas.get(ability) ?? inputSchemaOf(ability);
+  inputSchemas.set(ability, input_schema);
   return {
     ability_id,
     name,

@@ -104,3 +104,14 @@ test('tool names are portable and unique, and never change hands', async () => {
   await publish(first, 'one');
   expect(await names()).toEqual(after);
 });
+
+test('a tool that was listed before tells of a pause, and of its end', async () => {
+  const s = await world.scene({ refund: { description: 'Gives money back.' } });
+  const client = createClient({ url: world.gateway.url, key: s.key });
+  const described = async () => (await client.listTools({ format: 'anthropic' })).abilities[0].description;
+  expect(await described()).toBe('Gives money back.');
+  await world.gateway.client.pause({ ability: s.id('refund') });
+  expect(await described()).toBe('Gives money back.\nIt is down for now.');
+  await world.gateway.client.resume({ ability: s.id('refund') });
+  expect(await described()).toBe('Gives money back.');
+});

@@ -52,20 +52,33 @@ export async function findTools(
   const wanted = { ...query, limit: Math.min(query.limit, MAX_TOOLS) };
   const page = await findFitting(runtime, identity, wanted, LARGEST_PAGE.bytes, async (ability) => {
     const name = await runtime.catalog.tools.nameOf(ability.ability_id);
-    const tree = schemaTreeOf(ability.input_schema);
-    const tool = TOOL_WRITERS[format](name, ability, tree);
-    // The other providers' tools have no field for examples.
-    if (format === 'anthropic') {
-      const { examplesOf } = await import('../../catalog/tools/examples.ts');
-      const examples = await examplesOf(ability.input_schema, tree, tool.input_schema as JsonObject, ANTHROPIC.keys);
-      if (examples.length > 0) tool.input_examples = examples;
-    }
+    const tool = await toolOf(name, ability, format);
     ids.set(tool, [name, ability.ability_id]);
     if (ability.effect === 'read') reads.add(name);
     return tool;
   });
   const ability_ids = Object.fromEntries(page.abilities.map((tool) => ids.get(tool) ?? []));
   return { ...page, ability_ids, reads: Object.keys(ability_ids).filter((name) => reads.has(name)) };
+}
+
+/** The tool that was last written from an ability's schema in each format, and the availability that it tells of. */
+const written = new WeakMap<JsonObject, Partial<Record<ToolFormat, { state: string; tool: JsonObject }>>>();
+
+async function toolOf(name: string, ability: ListedAbility, format: ToolFormat): Promise<JsonObject> {
+  const { input_schema } = ability;
+  const state = JSON.stringify(ability.availability);
+  const known = written.get(input_schema)?.[format];
+  if (known?.state === state) return known.tool;
+  const tree = schemaTreeOf(input_schema);
+  const tool = TOOL_WRITERS[format](name, ability, tree);
+  // The other providers' tools have no field for examples.
+  if (format === 'anthropic') {
+    const { examplesOf } = await import('../../catalog/tools/examples.ts');
+    const examples = await examplesOf(input_schema, tree, tool.input_schema as JsonObject, ANTHROPIC.keys);
+    if (examples.length > 0) tool.input_examples = examples;
+  }
+  written.set(input_schema, { ...written.get(input_schema), [format]: { state, tool } });
+  return tool;
 }
 
 export function unknownTool(name: string, next: string): Refusal {
