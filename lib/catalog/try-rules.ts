@@ -57,7 +57,7 @@ export async function tryRules(ability: AnyAbility, texts: ExpressionText[]): Pr
     };
     const result = run(params);
     if (result instanceof ExpressionError) {
-      // The CEL library has no error codes, so only its message tells that no overload fits.
+      // An expression's errors have no codes, so only the message tells that no overload fits.
       const [, mismatch] = /: ([^:]* (?:does not apply to|cannot be compared with) .*)$/.exec(result.message) ?? [];
       if (mismatch) findings.warnings.push(problemAt(path, `mixes types (${mismatch}), so a call ${consequence}`));
       continue;

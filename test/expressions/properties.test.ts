@@ -1,4 +1,4 @@
-import { type CelInput, isCelError, run } from '@bufbuild/cel';
+import { isCelError, run } from '@bufbuild/cel';
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
 import type { Json } from '../../lib/base/json.ts';
@@ -30,7 +30,7 @@ test('a plain path gives what CEL gives', () => {
     fc.property(value, fc.array(step, { minLength: 1, maxLength: 3 }), (params, steps) => {
       const path = `params${steps.join('')}`;
       fc.pre(plainPath(path) !== undefined);
-      const standard = run(path, { params: toCel(params) as CelInput });
+      const standard = run(path, { params: toCel(params) });
       const expected = isCelError(standard) ? undefined : fromCel(standard);
       if (expected !== undefined) present++;
       expect(evaluate(path, { params })).toEqual(expected);
@@ -63,5 +63,40 @@ test('integers of any size keep every digit', () => {
       expect((results as bigint[]).map(BigInt)).toEqual([a + b, a - b, a * b]);
     }),
     { seed: 3, numRuns: 300 },
+  );
+});
+
+test('loops, conditions and literals give what the library gives, errors included', () => {
+  const { verdict, list } = fc.letrec<{ number: string; verdict: string; list: string }>((tie) => {
+    const form = (text: string) =>
+      fc
+        .tuple(...(text.match(/number|verdict|list/g) ?? []).map((name) => tie(name)))
+        .map((parts) => text.replace(/number|verdict|list/g, () => `${parts.shift()}`));
+    const oneOf = (...forms: string[]) => fc.oneof({ maxDepth: 2 }, ...forms.map(form));
+    return {
+      number: oneOf(
+        'x',
+        '2',
+        'size(list)',
+        '(number + number)',
+        '(verdict ? number : 1)',
+        "{'a': number}.a",
+        '[7][number]',
+      ),
+      verdict: oneOf(
+        ...['x > 1', 'number == number', '(verdict && verdict)', '(verdict || verdict)'],
+        ...['all', 'exists', 'exists_one'].map((loop) => `list.${loop}(x, verdict)`),
+      ),
+      list: oneOf('items', '[number, number]', 'list.map(x, number)', 'list.filter(x, verdict)', '(list + list)'),
+    };
+  });
+  const scope = { x: 1, items: [0, 1, 2] };
+  fc.assert(
+    fc.property(fc.oneof(verdict, list), (expression) => {
+      const standard = run(expression, { x: toCel(scope.x), items: toCel(scope.items) });
+      if (isCelError(standard)) expect(() => evaluate(expression, scope)).toThrow();
+      else expect(evaluate(expression, scope)).toEqual(fromCel(standard));
+    }),
+    { seed: 5, numRuns: 300 },
   );
 });

@@ -1,6 +1,5 @@
 import {
   type CelFunc,
-  type CelInput,
   type CelList,
   CelScalar,
   type CelValue,
@@ -25,7 +24,7 @@ const KEYS = listType(DYN);
 export const ABSENT = '\0';
 
 let scope: Scope = {};
-const converted = new Map<Json, CelInput>();
+const converted = new Map<Json, CelValue>();
 
 export function withScope<T>(current: Scope, work: () => T): T {
   scope = current;
@@ -49,13 +48,13 @@ function pathOf(keys: CelList): Key[] {
   return path;
 }
 
-function read(keys: CelList): CelInput {
+function read(keys: CelList): CelValue {
   const path = pathOf(keys);
   const value = readPath(scope, path);
   if (value === undefined) throw `${ABSENT}${showPath(path)}`;
   if (typeof value !== 'object') return toCel(value);
   if (!converted.has(value)) converted.set(value, toCel(value));
-  const input = converted.get(value) as CelInput;
+  const input = converted.get(value) as CelValue;
   assertUsable(input, showPath(path));
   return input;
 }
@@ -79,7 +78,7 @@ function child(value: CelValue | undefined, key: CelValue): CelValue | undefined
 }
 
 /** Selects from a literal, a loop's item or a result. A miss there is a fault, such as an enum value with no mapping. */
-function select(value: CelValue, key: CelValue): CelValue {
+export function select(value: CelValue, key: CelValue): CelValue {
   const found = child(value, key);
   if (found !== undefined) return found;
   throw new Error(`the ${kindOf(value)} has no entry ${clip(stringifyJson(fromCel(key)), 80)}`);
@@ -88,6 +87,5 @@ function select(value: CelValue, key: CelValue): CelValue {
 export const access: CelFunc[] = [
   celFunc('@read', [KEYS], DYN, read),
   celFunc('@present', [KEYS], BOOL, isPresent),
-  celFunc('@select', [DYN, DYN], DYN, select),
   celFunc('@has', [DYN, KEYS], BOOL, (value, keys) => [...keys].reduce(child, value) !== undefined),
 ];

@@ -26,6 +26,7 @@ const LARGEST_BOTTOM = pow10(1000);
 const LARGEST_FRACTION = pow10(9);
 
 function ratioOf(value: Exact): Ratio {
+  if (typeof value === 'bigint') return [value, 1n];
   if (value instanceof Fraction) return value.ratio;
   if (typeof value === 'number' && !Number.isFinite(value)) throw new Error('a number is too large');
   const [units, exponent] = unitsOf(value);

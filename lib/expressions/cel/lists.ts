@@ -105,4 +105,5 @@ export const lists: CelFunc[] = [
   celMethod('flatten', LIST, [], LIST, flatten),
   celMethod('slice', LIST, [INT, INT], LIST, slice),
   celFunc('@sorted', [LIST], LIST, sorted),
+  celFunc('_+_', [LIST, LIST], LIST, (left, right) => [...itemsOf(left), ...itemsOf(right)]),
 ];

@@ -5,7 +5,7 @@ import { NOW, startsAtHeaders, TYPE_NAMES } from '../path.ts';
 /** Parses CEL, and routes its paths, loops and `in` through our own functions, whose names start with @. */
 
 export type Expr = NonNullable<ReturnType<typeof parse>['expr']>;
-type Kind<Case> = Extract<Expr['exprKind'], { case: Case }>['value'];
+export type Kind<Case> = Extract<Expr['exprKind'], { case: Case }>['value'];
 
 export type Rewritten = {
   expr: Expr;
@@ -144,7 +144,7 @@ export function rewrite(source: string): Rewritten {
       return headers ? visitChain(second, [first], true) : call('@among', visit(first), visit(second));
     }
     if (value.function === '_+_' && nameOf(first) === ACCUMULATOR && second.exprKind.case === 'listExpr') {
-      return call('@append', first, visit(second));
+      return call('@append', visit(second.exprKind.value.elements[0] as Expr));
     }
     const sorting = sortingIn(value);
     if (sorting) return call('@sorted', visit(keyed(sorting)));
@@ -161,8 +161,6 @@ export function rewrite(source: string): Rewritten {
 
   function visitLoop(loop: Kind<'comprehensionExpr'>): void {
     loop.iterRange = visit(loop.iterRange as Expr);
-    if (loop.accuInit?.exprKind.case === 'listExpr') loop.accuInit = call('@collect');
-    loop.loopCondition = call('@turn', loop.loopCondition as Expr);
     found.loopDepth = Math.max(found.loopDepth, items.push(loop.iterVar));
     loop.loopStep = visit(loop.loopStep as Expr);
     items.pop();
