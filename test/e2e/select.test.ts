@@ -93,6 +93,11 @@ test('a select sees only what its caller may, and cannot test a guess', async ()
   expect((await stored(action_id, salaries, '', overseer)).body.value).toBe(0);
 });
 
+test('a select goes on past a masked value that it reads inside && or ||', async () => {
+  const reply = await select('masked', "output.items.filter(i, i.email != '' && i.id < 3).size()");
+  expect(reply).toMatchObject({ output: 3, warnings: [expect.stringContaining('masked')] });
+});
+
 test('a select sees the mask of a policy that came after the read', async () => {
   const own = await world.scene({ list: READ }, () => ROWS);
   const { action_id } = (await own.call('list', {}, { select: 'output[1].email' })).body;

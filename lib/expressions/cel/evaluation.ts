@@ -111,7 +111,9 @@ function logicOf(operands: Evaluation[], decisive: boolean): Evaluation {
       errors ??= [];
       errors.push(value instanceof Error ? value : celError(`type mismatch: expected bool, got ${celType(value)}`));
     }
-    return errors ? new AggregateError(errors.slice(1), errors[0]?.message) : !decisive;
+    if (!errors) return !decisive;
+    const [{ message, cause }, ...others] = errors as [Error, ...Error[]];
+    return new AggregateError(others, message, { cause });
   };
 }
 
