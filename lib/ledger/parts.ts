@@ -8,6 +8,8 @@ import { ifAbsent, isLive, retainedFrom } from './records.ts';
 import { withChore } from './state.ts';
 
 const INLINE_INPUT_BYTES = 32 * 1024;
+/** The input of a call that its caller waits for is stored as if the action ended this much later. */
+const SPARE_MS = 3_600_000;
 
 /** A large value that is ready to store: a record can name it before it is saved. */
 export type Packed = { parts: Parts; pieces: Uint8Array[] };
@@ -33,13 +35,13 @@ export function keepAtHand(parts: Parts, value: Json): void {
 /** Inputs and outputs that could pass an item's size limit. */
 export function openParts(table: Table, retentionMs: number) {
   const keysOf = ({ parts, count }: Parts): Key[] => Array.from({ length: count }, (_, n) => ({ pk: `${parts}#${n}` }));
-  const expiry = (from = Date.now()): number => Math.ceil((from + retentionMs) / 1000);
+  const expiry = (from: number): number => Math.ceil((from + retentionMs) / 1000);
 
-  /** A piece that is there already has the same bytes, and keeps its own expiry. */
-  async function save({ parts, pieces }: Packed, expiring = true): Promise<Parts> {
-    const expires = expiring ? expiry() : undefined;
-    await Promise.all(keysOf(parts).map((key, n) => table.put({ ...key, bytes: pieces[n], expires }, ifAbsent())));
-    return parts;
+  /** False if a piece is there already. That one has the same bytes, and keeps its own expiry. */
+  async function save({ parts, pieces }: Packed, expiring = true, from = Date.now()): Promise<boolean> {
+    const expires = expiring ? expiry(from) : undefined;
+    const puts = keysOf(parts).map((key, n) => table.put({ ...key, bytes: pieces[n], expires }, ifAbsent()));
+    return (await Promise.all(puts)).every(Boolean);
   }
 
   async function load(parts: Parts): Promise<Json | undefined> {
@@ -93,13 +95,18 @@ export function openParts(table: Table, retentionMs: number) {
 
     /**
      * The action with a large input moved to items of its own. Those are stored before the record, so that no record
-     * lacks its params, and they expire if no record follows.
+     * lacks its params, and they expire if no record follows. A call that runs at once mostly ends within moments, so
+     * the chore that takes the expiry off is put off, and is dropped if the action has ended by then.
      */
     async withInputStored(action: Action): Promise<Action> {
       const text = stringifyJson(action.input);
       if (Buffer.byteLength(text) <= INLINE_INPUT_BYTES) return action;
-      const input = await save(await packParts(action.id, text), action.next !== undefined || !action.held);
-      return action.next ? withChore({ ...action, input }, 'retain') : { ...action, input };
+      const packed = await packParts(action.id, text);
+      const runsAtOnce = action.inline_until !== undefined && action.next !== undefined && !action.held;
+      const from = Date.now() + (runsAtOnce ? SPARE_MS : 0);
+      const isNew = await save(packed, action.next !== undefined || !action.held, from);
+      const stored = { ...action, input: packed.parts };
+      return action.next ? withChore(stored, 'retain', isNew ? from : Date.now()) : stored;
     },
 
     async inputOf(action: Action): Promise<Input> {

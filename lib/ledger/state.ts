@@ -65,9 +65,22 @@ export function isBusy({ next, status }: Action): boolean {
 }
 
 /** A newer chore replaces one of its kind, since each acts on the action as it then stands. */
-export function withChore(action: Action, kind: Chore['kind']): Action {
+export function withChore(action: Action, kind: Chore['kind'], at = Date.now()): Action {
   const others = action.chores?.filter((chore) => chore.kind !== kind) ?? [];
-  return { ...action, chores: [...others, { kind, id: randomToken(), at: Date.now() }] };
+  return { ...action, chores: [...others, { kind, id: randomToken(), at }] };
+}
+
+/** Longer than instances' clocks differ, so none has begun a chore that is due later than this. */
+const NOT_BEGUN_MS = 60_000;
+
+/** The chore that `withInputStored` has put off. Until it is due, the input's own expiry is late enough. */
+export function deferredRetainOf({ chores }: Action): Chore | undefined {
+  return chores?.find(({ kind, at }) => kind === 'retain' && at > Date.now() + NOT_BEGUN_MS);
+}
+
+export function withoutChore(action: Action, { id }: Chore): Action {
+  const chores = action.chores?.filter((chore) => chore.id !== id);
+  return { ...action, chores: chores?.length ? chores : undefined };
 }
 
 /** Adds to the trail. A long one keeps its start, its end and, while it can, people's decisions. */

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { ENV } from '../../lib/aws/settings.ts';
-import { useGateway } from '../e2e/support.ts';
+import { respond, useGateway } from '../e2e/support.ts';
 import { DAY, freshLedger, ledgerOn, queued, skip, succeeded } from './support.ts';
 
 const world = useGateway({ env: { [ENV.retentionDays]: '7' } });
@@ -50,6 +50,26 @@ test("a large input's parts last as long as the action waits, and then for the r
   expect((await ledger.parts.inputOf(action)).request).toContain(text);
   skip(2 * DAY);
   await expect(ledger.parts.inputOf(action)).rejects.toThrow('no longer stored');
+});
+
+test('the large input of a write that ends at once outlasts its record, with no further write', async () => {
+  const { ledger, table } = ledgerOn(world.gateway.env);
+  const { call } = await world.scene({ send: {} });
+  const { action_id } = (await call('send', { text: 'x'.repeat(40_000) })).body;
+  const { input, writes, chores } = await ledger.get(action_id);
+  expect([writes.length, chores]).toEqual([2, undefined]);
+  const [record, part] = await Promise.all([action_id, `${input.parts}#0`].map((pk) => table.get({ pk })));
+  expect(part.expires - record.expires).toBeGreaterThanOrEqual(0);
+  expect(part.expires - record.expires).toBeLessThanOrEqual(3601);
+});
+
+test('the large input of a write that is left in doubt does not expire', async () => {
+  const { ledger, table } = ledgerOn(world.gateway.env);
+  const { call } = await world.scene({ send: {} }, (_, response) => respond(response, 500, {}));
+  const { action_id, status } = (await call('send', { text: 'x'.repeat(40_000) })).body;
+  expect(status).toBe('unknown');
+  const { input } = await ledger.get(action_id);
+  expect(await table.get({ pk: `${input.parts}#0` })).not.toHaveProperty('expires');
 });
 
 test("a key that is used again after its retention does not inherit the first action's undo", async () => {

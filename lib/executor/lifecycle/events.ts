@@ -1,6 +1,14 @@
 import { STATUSES, type Status } from '../../contract/api/status.ts';
 import type { Action, Next, Result } from '../../ledger/action.ts';
-import { awaitsPlanApproval, isBusy, needsPerson, WITHOUT_EFFECT, withChore } from '../../ledger/state.ts';
+import {
+  awaitsPlanApproval,
+  deferredRetainOf,
+  isBusy,
+  needsPerson,
+  WITHOUT_EFFECT,
+  withChore,
+  withoutChore,
+} from '../../ledger/state.ts';
 
 /**
  * An action's life. Its status changes only through `transition`, by one of these events. The other files of this
@@ -126,7 +134,10 @@ function withChores(before: Action, given: Action): Action {
   let after = given;
   after.finished_at = finished ? Date.now() : undefined;
   if (finished && before.charges && WITHOUT_EFFECT.includes(status)) after = withChore(after, 'refund');
-  if (endedOrReopened && (before.flow || 'parts' in before.input)) after = withChore(after, 'retain');
+  const deferred = deferredRetainOf(before);
+  if (deferred && finished && !given.held) after = withoutChore(after, deferred);
+  else if (deferred || (endedOrReopened && (before.flow || 'parts' in before.input)))
+    after = withChore(after, 'retain');
   if (before.waiters && !isBusy(after)) after = withChore(after, 'wake_waiters');
   if (worthTelling && before.origin?.kind === 'fallback') after = withChore(after, 'wake_parent');
   if (status === 'cancelled' && awaitsPlanApproval(before) && !given.unreached) after = withChore(after, 'wake_parent');
