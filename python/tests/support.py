@@ -46,7 +46,7 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append(request)
         self.play(**self.server.answer(request))
 
-    do_POST = do_GET
+    do_POST = do_DELETE = do_GET
 
     def play(self, http=200, body=None, text=None, headers=None, fault=None):
         if fault == "silence":

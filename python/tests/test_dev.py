@@ -122,7 +122,8 @@ def test_abilities_are_tools_for_every_provider(client, system):
 def test_the_types_agree_with_the_openapi_document(dev):
     schemas = dev.admin.get("/openapi.json").json()["components"]["schemas"]
     assert set(_types.STATUSES) == set(schemas["Status"]["enum"])
-    for name in ["Reply", "ReplyError", "Action", "OutputPage", "Ability", "AbilityPage", "ToolPage"]:
+    connections = ["Connection", "ConnectionList", "ConnectLink", "Disconnected"]
+    for name in ["Reply", "ReplyError", "Action", "OutputPage", "Ability", "AbilityPage", "ToolPage", *connections]:
         ours, schema = getattr(_types, name), schemas[{"ReplyError": "Error"}.get(name, name)]
         assert set(ours.__annotations__) <= set(schema["properties"]), name
         assert ours.__required_keys__ <= set(schema["required"]), name

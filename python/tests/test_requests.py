@@ -65,6 +65,32 @@ def test_a_bad_option_is_named_and_not_quoted(options, cause):
     with pytest.raises(GatewayError, match=cause) as caught:
         Client(**{"url": "http://127.0.0.1", "key": "k", **options})
     assert "secret" not in str(caught.value)
+    assert caught.value.unsent
+
+
+def test_an_account_is_connected_listed_and_disconnected(serve, connect):
+    server = serve(lambda _: {"body": {"system": "crm"}})
+    client = connect(server.url, user="ann")
+    answers = [
+        client.begin_connection("crm", return_url="https://app.example/back"),
+        client.confirm_connection("a/b", code="c"),
+        client.list_connections(),
+        client.disconnect("crm", namespace="sales"),
+    ]
+    assert answers == [{"system": "crm"}] * 4
+    assert [(request.method, request.url, request.text) for request in server.requests] == [
+        ("POST", "/v1/connections/crm", '{"return_url":"https://app.example/back"}'),
+        ("POST", "/v1/connections/-/confirm?system=a%2Fb", '{"code":"c"}'),
+        ("GET", "/v1/connections", ""),
+        ("DELETE", "/v1/connections/crm?namespace=sales", ""),
+    ]
+
+
+def test_a_code_whose_answer_is_lost_is_not_sent_again(serve, connect):
+    server = serve({"fault": "close"})
+    with pytest.raises(GatewayError, match="may have been carried out"):
+        connect(server.url).confirm_connection("crm", code="c")
+    assert len(server.requests) == 1
 
 
 def test_the_key_and_the_user_go_as_headers_under_the_path_of_the_url(serve, connect):

@@ -9,7 +9,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 import anyio
 import httpx
 
-from . import _files, _methods
+from . import _connections, _files, _methods
 from ._methods import BaseClient
 from ._wire import Answer, Steps
 
@@ -76,6 +76,10 @@ class Client(BaseClient):
     wait = _blocking(_methods.wait)
     put_file = _blocking(_files.put_file)
     get_file = _blocking(_files.get_file)
+    list_connections = _blocking(_connections.list_connections)
+    begin_connection = _blocking(_connections.begin_connection)
+    confirm_connection = _blocking(_connections.confirm_connection)
+    disconnect = _blocking(_connections.disconnect)
 
     def _open(self) -> None:
         self._http = httpx.Client(limits=_LIMITS)
@@ -120,6 +124,10 @@ class AsyncClient(BaseClient):
     wait = _awaiting(_methods.wait)
     put_file = _awaiting(_files.put_file)
     get_file = _awaiting(_files.get_file)
+    list_connections = _awaiting(_connections.list_connections)
+    begin_connection = _awaiting(_connections.begin_connection)
+    confirm_connection = _awaiting(_connections.confirm_connection)
+    disconnect = _awaiting(_connections.disconnect)
 
     def _open(self) -> None:
         self._http = httpx.AsyncClient(limits=_LIMITS)

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 from ._retry import Retrier
 from ._types import UNFINISHED, AbilityPage, Action, CallFields, OnRetry, OutputPage, Reply, ToolFormat, ToolPage
-from ._wire import Steps, Wire, action_path
+from ._wire import Steps, Wire, path_to
 
 _LONGEST_HOLD_SECONDS = 20
 # The gateway holds a request only for queued and running work.
@@ -106,7 +106,7 @@ def list_tools(
 
 def get_action(self: BaseClient, action_id: str) -> Steps[Action]:
     """The action as it stands."""
-    return self._retrier.read(*action_path(action_id))
+    return self._retrier.read(*path_to("/v1/actions/{id}", action_id))
 
 
 def get_output(
@@ -120,7 +120,7 @@ def get_output(
     select: str | None = None,
 ) -> Steps[OutputPage]:
     """A part of an output that a reply has cut. `path` is a JSON Pointer, as in the reply's `omitted`."""
-    route, query = action_path(action_id, "/output")
+    route, query = path_to("/v1/actions/{id}/output", action_id)
     part = {"path": path, "offset": offset, "limit": limit, "max_bytes": max_bytes, "select": select}
     return self._retrier.read(route, {**query, **part})
 
@@ -134,7 +134,7 @@ def wait(
     One that is scheduled for after the timeout, or without one for more than 20 s from now, is given at once.
     """
     deadline = time.monotonic() + (math.inf if timeout_seconds is None else timeout_seconds)
-    route, query = action_path(action_id)
+    route, query = path_to("/v1/actions/{id}", action_id)
 
     def left() -> float:
         return max(0.0, deadline - time.monotonic())

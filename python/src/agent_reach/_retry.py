@@ -58,7 +58,9 @@ def _settles(outcome: _Outcome) -> bool:
 class Retrier:
     def __init__(self, wire: Wire, retries: int, max_wait_seconds: float) -> None:
         if not isinstance(retries, int) or retries < 0 or not 0 <= max_wait_seconds <= 86_400:
-            raise GatewayError("retries must be a whole number from 0, and max_wait_seconds from 0 to 86400.")
+            raise GatewayError(
+                "retries must be a whole number from 0, and max_wait_seconds from 0 to 86400.", unsent=True
+            )
         self._wire = wire
         self._retries = retries
         self._max_wait_seconds = max_wait_seconds
@@ -75,12 +77,20 @@ class Retrier:
             raise last
         return last
 
+    def once(self, request: httpx.Request) -> Steps[Any]:
+        """The same for a request that is never sent again."""
+        outcome = yield from self._wire.exchange(request)
+        if isinstance(outcome, GatewayError):
+            raise outcome
+        return outcome
+
     def call(self, body: Mapping[str, object], on_retry: OnRetry | None, path: str = "/v1/reach") -> Steps[Reply]:
         """A call or a plan, under one key however often it is sent."""
         if body.get("idempotency_key") is None:
             body = {**body, "idempotency_key": str(uuid.uuid4()), "auto_key": True}
         key = str(body["idempotency_key"])
         request = self._wire.request("POST", path, body=body)
+        request.extensions["is_call"] = True
         try:
             last, doubted = yield from self._persist(request, on_retry)
         except BaseException as interruption:

@@ -146,3 +146,32 @@ class FileHandle(TypedDict):
     bytes: int
     sha256: str
     name: NotRequired[str]
+
+
+class Connection(TypedDict):
+    """An account that a user has connected. After `ended`, the user must connect again."""
+
+    system: str
+    namespace: str
+    status: Literal["connected", "ended"]
+    scopes: list[str]
+    connected_at: str
+    reason: NotRequired[str]
+    only_through: NotRequired[str]
+
+
+class ConnectionList(TypedDict):
+    connections: list[Connection]
+
+
+class ConnectLink(TypedDict):
+    connect_url: str
+    expires_at: str
+    redirect_uri: str
+
+
+class Disconnected(TypedDict):
+    system: str
+    namespace: str
+    revoked: bool
+    warning: NotRequired[str]

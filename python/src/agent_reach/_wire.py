@@ -38,11 +38,12 @@ _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, http
 _UNFIT_FOR_PATH = re.compile(r"\A\.{0,2}\Z|[/?%\\\x00-\x1f\x7f-\x9f]")
 
 
-def action_path(action_id: str, rest: str = "") -> tuple[str, Query]:
-    """The path for an action, and the query that holds its id where a path cannot."""
-    if _UNFIT_FOR_PATH.search(action_id):
-        return f"/v1/actions/-{rest}", {"id": action_id}
-    return f"/v1/actions/{quote(action_id, safe='')}{rest}", {}
+def path_to(route: str, value: str) -> tuple[str, Query]:
+    """The path of a route such as `/v1/actions/{id}`, and the query that holds the value where a path cannot."""
+    before, name, after = re.split("[{}]", route)
+    if _UNFIT_FOR_PATH.search(value):
+        return f"{before}-{after}", {name: value}
+    return f"{before}{quote(value, safe='')}{after}", {}
 
 
 class Wire:
@@ -50,7 +51,7 @@ class Wire:
 
     def __init__(self, url: str, key: str, user: str | None, user_token: str | None, timeout_seconds: float) -> None:
         if not 0 < timeout_seconds <= 86_400:
-            raise GatewayError("timeout_seconds must be above 0, and at most 86400.")
+            raise GatewayError("timeout_seconds must be above 0, and at most 86400.", unsent=True)
         self.timeout_seconds = timeout_seconds
         self._base = _base_of(url)
         self._headers = {
@@ -84,10 +85,10 @@ class Wire:
         return httpx.Request(method, url, content=content, extensions={"timeout": timeout.as_dict()})
 
     def exchange(self, request: httpx.Request) -> Steps[dict[str, Any] | GatewayError]:
-        """A call's reply whatever its status, or the body of a read that succeeded. Anything else is an error."""
+        """A call's reply whatever its status, or the body of another request that succeeded, or else an error."""
         answer = yield request
-        is_call = "repeatable" not in request.extensions
-        doubt = " The request may have been carried out." if is_call else ""
+        is_call = "is_call" in request.extensions
+        doubt = "" if "repeatable" in request.extensions else " The request may have been carried out."
         if not isinstance(answer, Answer):
             return self._unanswered(answer, doubt)
         if "wants_file" in request.extensions and (answer.status == 200 or (answer.status == 302 and answer.location)):
@@ -123,14 +124,16 @@ def _base_of(url: str) -> str:
     except (httpx.InvalidURL, AttributeError):
         parsed = httpx.URL()
     if parsed.scheme not in ("http", "https") or not parsed.host or parsed.userinfo or (parsed.port or 0) > 65_535:
-        raise GatewayError("The gateway's URL must start with http:// or https://, and hold no credentials.")
+        raise GatewayError(
+            "The gateway's URL must start with http:// or https://, and hold no credentials.", unsent=True
+        )
     return str(parsed.copy_with(query=None, fragment=None)).rstrip("/")
 
 
 def _credential(value: object, problem: str) -> str:
     # httpx would quote a bad one in its own error.
     if not isinstance(value, str) or not re.fullmatch("[ -~]+", value.strip()):
-        raise GatewayError(problem)
+        raise GatewayError(problem, unsent=True)
     return value.strip()
 
 
