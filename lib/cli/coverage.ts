@@ -22,33 +22,51 @@ type Covered = {
 export type Coverage = {
   policy: PolicyOutline;
   covered: Covered[];
-  /** It may also cover abilities that have no document here: a peer's, or another namespace's. */
+  /** The ids of those that it covers in other namespaces, if these have been read. */
+  elsewhere: string[];
+  /** It may also cover abilities whose documents have not been read: a peer's, or another namespace's. */
   reachesFurther: boolean;
 };
 
-export async function coverageOf(outlines: Outline[]): Promise<Coverage[]> {
-  const policies = outlines.filter((outline) => outline.kind === 'policy');
-  if (policies.length === 0) return [];
-  await prepareExpressions();
+function abilitiesIn(outlines: Outline[]): Covered[] {
   const systems = new Map(outlines.flatMap((outline) => (outline.kind === 'system' ? [[outline.id, outline]] : [])));
   const byId = new Map(outlines.flatMap((outline) => (outline.kind === 'ability' ? [[outline.id, outline]] : [])));
-  const abilities = outlines.flatMap((outline): Covered | [] => {
+  return outlines.flatMap((outline): Covered | [] => {
     if (outline.kind !== 'ability') return [];
     const { id: ability_id, effect, system, labels = {} } = outline;
     const subjects = subjectsOf({ ability_id, effect, system }, labels, systems.get(system ?? ''));
     const cannotWait = checkUserToken({ ...outline, traits: ['approval'] }, byId, systems).length > 0;
     return { outline, subjects, cannotWait };
   });
-  const hasPeers = outlines.some(isPeer);
-  return policies.map((policy) => ({
-    policy,
-    covered: abilities.filter(({ subjects }) => applies(policy.applies_to, subjects)),
-    reachesFurther: hasPeers || policy.scope === 'deployment',
-  }));
 }
 
-export function reportOf({ policy: { id, mode, scope, rules }, covered, reachesFurther }: Coverage): PolicyReport {
-  const covers = covered.map(({ outline }) => outline.id).sort();
+/** `others` are the catalogs of all other namespaces. */
+export async function coverageOf(outlines: Outline[], others?: Outline[][]): Promise<Coverage[]> {
+  const policies = outlines.filter((outline) => outline.kind === 'policy');
+  if (policies.length === 0) return [];
+  await prepareExpressions();
+  const [own, foreign] = [abilitiesIn(outlines), others?.flatMap(abilitiesIn) ?? []];
+  const hasPeers = outlines.some(isPeer);
+  const hasUnreadElsewhere = !others || others.some((catalog) => catalog.some(isPeer));
+  return policies.map((policy) => {
+    const isCovered = ({ subjects }: Covered): boolean => applies(policy.applies_to, subjects);
+    const isWide = policy.scope === 'deployment';
+    return {
+      policy,
+      covered: own.filter(isCovered),
+      elsewhere: isWide ? foreign.filter(isCovered).map(({ outline }) => outline.id) : [],
+      reachesFurther: hasPeers || (isWide && hasUnreadElsewhere),
+    };
+  });
+}
+
+export function reportOf({
+  policy: { id, mode, scope, rules },
+  covered,
+  elsewhere,
+  reachesFurther,
+}: Coverage): PolicyReport {
+  const covers = [...covered.map(({ outline }) => outline.id), ...elsewhere].sort();
   return { policy: id, mode, scope, rules, covers, reaches_further: reachesFurther || undefined };
 }
 
@@ -60,7 +78,7 @@ export function compareCoverage(before: Coverage[], after: Coverage[]): PolicyRe
   ];
   return [...new Set([...are.keys(), ...were.keys()])].flatMap((id) => {
     const [old, now] = [were.get(id), are.get(id)];
-    const report = reportOf(now ?? { ...(old as Coverage), covered: [], reachesFurther: false });
+    const report = reportOf(now ?? { ...(old as Coverage), covered: [], elsewhere: [], reachesFurther: false });
     const [had, has] = [new Set(old && reportOf(old).covers), new Set(report.covers)];
     const [gained, lost] = [[...has].filter((one) => !had.has(one)), [...had].filter((one) => !has.has(one))];
     const isSame = old?.policy.version === now?.policy.version && gained.length + lost.length === 0;
@@ -71,12 +89,14 @@ export function compareCoverage(before: Coverage[], after: Coverage[]): PolicyRe
 /** For the policies among `sources`. With `published`, the gateway says which cover nothing, since it knows of more. */
 export function coverageWarnings(coverage: Coverage[], sources: Source[], published = false): string[] {
   const byKey = new Map(sources.map((source) => [source.outline.key, source]));
-  return coverage.flatMap(({ policy, covered, reachesFurther }) => {
+  return coverage.flatMap(({ policy, covered, elsewhere, reachesFurther }) => {
     const source = byKey.get(policy.key);
     const warning = (path: Path, cause: string): string =>
       formatProblem({ ...source?.locate(path), document: `policy ${policy.id}`, ...problemAt(path, cause) });
     if (covered.length === 0) {
-      return reachesFurther || published ? [] : warning(policy.applies_to ? ['applies_to'] : [], 'covers no ability');
+      return reachesFurther || published || elsewhere.length > 0
+        ? []
+        : warning(policy.applies_to ? ['applies_to'] : [], 'covers no ability');
     }
     const lacking = policy.reads.flatMap(({ param, path }) => {
       const consequence = WITHOUT_PARAM.get(path[0]);

@@ -16,7 +16,7 @@ export function someOf(ids: string[], most = 10): string {
 
 export function describePolicy({ policy, mode, rules, covers, reaches_further, gained, lost }: PolicyReport): string[] {
   const traits = `${rules.join(', ')}${mode === 'observe' ? '; only observed' : ''}`;
-  const further = reaches_further ? ' of this catalog, and any that it applies to elsewhere' : '';
+  const further = reaches_further ? ', and any others that it applies to elsewhere' : '';
   const title = `Policy ${policy} (${traits}) covers ${counted(covers.length, 'ability', 'abilities')}${further}`;
   if (!gained) return [covers.length > 0 ? `${title}: ${someOf(covers)}.` : `${title}.`];
   return [

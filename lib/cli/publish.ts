@@ -55,7 +55,7 @@ export type PublishResult = {
   warnings: string[];
 };
 
-type Base = { namespace: string; revision: number; room: number; outlines: Outline[] };
+type Base = { namespace: string; revision: number; room: number; namespaces?: string[]; outlines: Outline[] };
 
 // Fewer documents are checked in a moment, and then nothing of a faulty catalog is stored.
 const WORTH_DELEGATING = 100;
@@ -204,13 +204,13 @@ function refusalOf(error: unknown): ReplyError | undefined {
 }
 
 export async function readBase(client: Client, wanted?: string): Promise<Base> {
-  const { namespace, revision, room, pages, outlines } = await client.getOutlines({ namespace: wanted });
+  const { namespace, revision, room, namespaces, pages, outlines } = await client.getOutlines({ namespace: wanted });
   const rest = await pMap(
     Array.from({ length: Math.max(pages - 1, 0) }),
     async (_, at) => (await client.getOutlines({ namespace, revision, page: at + 1 })).outlines,
     { concurrency: CONCURRENCY },
   );
-  return { namespace, revision, room, outlines: [outlines, ...rest].flat() as Outline[] };
+  return { namespace, revision, room, namespaces, outlines: [outlines, ...rest].flat() as Outline[] };
 }
 
 async function findClashes(client: Client, namespace: string, added: Source[]): Promise<KeyedProblem[]> {
@@ -241,17 +241,10 @@ async function describeChanges(client: Client, base: Base, sources: Source[]): P
   }));
 }
 
-async function planPolicies(
-  client: Client,
-  base: Base,
-  merged: Outline[],
-  sources: Source[],
-  { dryRun }: PublishOptions,
-): Promise<Pick<PublishResult, 'policies' | 'warnings'>> {
-  const { compareCoverage, coverageOf, coverageWarnings } = await import('./coverage.ts');
-  // The outlines that an earlier release stored lack what `applies_to` asks about.
+/** Gives outlines what `applies_to` asks about, which those that an earlier release stored lack. `known` may have it. */
+async function labellerFor(client: Client, base: Base, known: Outline[] = []): Promise<(some: Outline[]) => Outline[]> {
   const labels = new Map(
-    merged.map((outline) => [outline.version, outline.kind === 'ability' ? outline.labels : undefined]),
+    known.map((outline) => [outline.version, outline.kind === 'ability' ? outline.labels : undefined]),
   );
   const lacking = base.outlines.filter((one) => one.kind === 'ability' && !one.labels && !labels.get(one.version));
   const documents = await readDocuments(
@@ -261,10 +254,36 @@ async function planPolicies(
   );
   for (const [at, { version }] of lacking.entries())
     labels.set(version, labelsOf(documents[at] as object as AnyAbility));
-  const labelled = (outlines: Outline[]): Outline[] =>
+  return (outlines) =>
     outlines.map((one) => (one.kind === 'ability' && !one.labels ? { ...one, labels: labels.get(one.version) } : one));
+}
 
-  const after = await coverageOf(labelled(merged));
-  const policies = compareCoverage(await coverageOf(labelled(base.outlines)), after);
+/** The other namespaces' catalogs, if a policy of the whole deployment changes and the key may read them. */
+async function readOthers(client: Client, base: Base, merged: Outline[]): Promise<Outline[][] | undefined> {
+  const wideIn = (outlines: Outline[]): string =>
+    outlines
+      .flatMap((one) => (one.kind === 'policy' && one.scope === 'deployment' ? one.version : []))
+      .sort()
+      .join();
+  if (!base.namespaces || wideIn(base.outlines) === wideIn(merged)) return undefined;
+  async function read(namespace: string): Promise<Outline[]> {
+    const other = await readBase(client, namespace);
+    return (await labellerFor(client, other))(other.outlines);
+  }
+  const others = base.namespaces.filter((namespace) => namespace !== base.namespace);
+  return pMap(others, read, { concurrency: CONCURRENCY });
+}
+
+async function planPolicies(
+  client: Client,
+  base: Base,
+  merged: Outline[],
+  sources: Source[],
+  { dryRun }: PublishOptions,
+): Promise<Pick<PublishResult, 'policies' | 'warnings'>> {
+  const { compareCoverage, coverageOf, coverageWarnings } = await import('./coverage.ts');
+  const [labelled, others] = await Promise.all([labellerFor(client, base, merged), readOthers(client, base, merged)]);
+  const after = await coverageOf(labelled(merged), others);
+  const policies = compareCoverage(await coverageOf(labelled(base.outlines), others), after);
   return { policies: policies.length > 0 ? policies : undefined, warnings: coverageWarnings(after, sources, !dryRun) };
 }

@@ -16,6 +16,7 @@ export async function readOutlinePage(
   { table, revisions }: Registry,
   namespace: string,
   { revision, page }: { revision?: number; page: number },
+  seesAll = false,
 ): Promise<OutlinePage | Refusal> {
   const head = await readHead(table);
   const found = await revisions.get(head, namespace, revision);
@@ -23,7 +24,8 @@ export async function readOutlinePage(
   const pages = Math.max(found.pages.length, 1);
   if (page >= pages) return new Refusal('not_found', `There is no page ${page}.`, `Ask for 0 to ${pages - 1}.`);
   const outlines = await revisions.outlines({ pages: found.pages.slice(page, page + 1) });
-  return { namespace, revision: found.revision, pages, room: roomFor(head, namespace), outlines };
+  const namespaces = seesAll ? head.namespaces.map((each) => each.namespace) : undefined;
+  return { namespace, revision: found.revision, pages, room: roomFor(head, namespace), namespaces, outlines };
 }
 
 /** Documents are found by key, never by version, so a namespace can read only its own. */

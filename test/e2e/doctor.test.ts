@@ -8,7 +8,7 @@ import { listen } from '../../lib/local/listen.ts';
 import { cliAt } from '../cli/support.ts';
 import { selfSigned } from '../connectors/certificate.ts';
 import { startSystem } from '../support/system.ts';
-import { deadUrl, useGateway } from './support.ts';
+import { deadUrl, respond, useGateway } from './support.ts';
 
 const world = useGateway();
 const cli = cliAt(() => world.gateway);
@@ -82,6 +82,26 @@ test('a secret that is unset, bound elsewhere or deleted behind the gateway is a
   );
   for (const name of names) await gateway.secret(name, 'VALUE', namespace);
   expect(await found('secrets', namespace)).toEqual(lines(/^ok/));
+});
+
+test("the files' bucket is sound if a file can be stored and read back", async () => {
+  expect(await found('files')).toEqual(lines(/^ok/));
+});
+
+test.each([
+  ['PUT', /^problem: The gateway could not store a file \(AccessDenied\)/],
+  ['GET', /^problem: The gateway could not read back a file/],
+])('a bucket that refuses a %s is a problem', async (refused, finding) => {
+  const s3 = await startSystem(({ method }, response) =>
+    method === refused
+      ? void response.writeHead(403).end('<Error><Code>AccessDenied</Code></Error>')
+      : respond(response, 200),
+  );
+  onTestFinished(s3.stop);
+  const env = { AWS_ENDPOINT_URL_S3: s3.url };
+  const instance = await world.gateway.instance({ env, worker: false, sweeper: false, step: false });
+  onTestFinished(instance.stop);
+  expect(await found('files', undefined, instance.client)).toEqual(lines(finding));
 });
 
 test('the first admin sees every namespace, and a publisher only its own', async () => {

@@ -79,6 +79,24 @@ test('a dry run says what each policy gains and loses, and either kind of run wa
   }
 });
 
+test("a dry run names other namespaces' abilities that a policy of the deployment gains and loses", async () => {
+  const { apply } = world.gateway;
+  await apply([...catalogOf('x1'), ...catalogOf('x2', 'POST')], { namespace: 'x' });
+  const far = (method, scope = 'deployment') => ({
+    policy: 'far',
+    scope,
+    applies_to: `ability.system.startsWith('x') && ability.method == '${method}' && ability.id.endsWith('.drop')`,
+    approval: true,
+  });
+  const diff = async (policy) => (await apply([policy], { namespace: 'y', dryRun: true })).policies;
+  expect(await diff(far('DELETE'))).toMatchObject([{ covers: ['x1.drop'], gained: ['x1.drop'], lost: [] }]);
+  await apply([far('DELETE')], { namespace: 'y' });
+  expect(await diff(far('POST'))).toMatchObject([{ gained: ['x2.drop'], lost: ['x1.drop'] }]);
+  expect(await diff(far('DELETE', 'namespace'))).toMatchObject([{ covers: [], lost: ['x1.drop'] }]);
+  const key = await world.gateway.key({ role: 'admin', namespace: 'y' });
+  expect((await world.gateway.request('GET', '/v1/admin/catalog', { key })).body).not.toHaveProperty('namespaces');
+});
+
 test("a policy covers a peer's abilities and its undos, and the peer's tags can only add to that", async () => {
   const there = await far.scene({
     send: { tags: ['outbound'] },

@@ -20,8 +20,8 @@ const authorOf = ({ principal, hasIssuer }: AdminCall, namespace: string) => ({
 });
 
 export const catalogRoutes: AdminRoutes = {
-  'GET /v1/admin/catalog': inNamespace(admin.outlinesQuerySchema, ({ registry }, namespace, query) =>
-    readOutlinePage(registry, namespace, query),
+  'GET /v1/admin/catalog': inNamespace(admin.outlinesQuerySchema, ({ registry, principal }, namespace, query) =>
+    readOutlinePage(registry, namespace, query, principal.root),
   ),
 
   'POST /v1/admin/catalog/documents': inNamespace(

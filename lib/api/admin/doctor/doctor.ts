@@ -9,13 +9,14 @@ import type { AdminCall } from '../route.ts';
 import { checkAlarms, checkConcurrency } from './account.ts';
 import { checkBindings, checkSystems, checkValues, type Examined } from './catalogs.ts';
 import { checkEmbeddings } from './embeddings.ts';
+import { checkFiles } from './files.ts';
 import { couldNotCheck, type Outcome } from './outcome.ts';
 
 const MOST_FINDINGS = 200;
 
 const skipped = (summary: string): Outcome[] => [{ status: 'skipped', summary }];
 
-/** Checks one namespace, or with none given all of them. It changes nothing, and sends no request to a system. */
+/** Checks one namespace, or with none given all of them. It sends no request to a system. */
 export async function diagnose(
   { registry, principal, hasIssuer }: AdminCall,
   only: string | undefined,
@@ -67,6 +68,7 @@ export async function diagnose(
     alarms: ofAccount('The alarm topic', checkAlarms),
     secrets: ofSecrets(),
     systems: attempt('The systems', () => checkSystems(namespaces, examine)),
+    files: attempt("The files' bucket", () => checkFiles(examine)),
     grants: attempt('The grants', ofGrants),
     embeddings: attempt('The embeddings', async () =>
       registry.embeddings ? checkEmbeddings(registry.embeddings, only) : [],

@@ -3,7 +3,7 @@ import { object, optional, type Schema, type TypeOf, text } from './schema.ts';
 
 const finding = object(
   {
-    check: z.enum(['concurrency', 'alarms', 'secrets', 'systems', 'grants', 'embeddings']),
+    check: z.enum(['concurrency', 'alarms', 'secrets', 'systems', 'files', 'grants', 'embeddings']),
     /** `unchecked`: the check could not be made this time. `skipped`: it does not apply, or is not the caller's to make. */
     status: z.enum(['ok', 'problem', 'unchecked', 'skipped']),
     namespace: optional.text,
