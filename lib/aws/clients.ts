@@ -32,14 +32,15 @@ export function clientConfig(env: Environment, service: Service): ClientConfig &
   const accessKeyId = env[`AWS_ACCESS_KEY_ID_${service}`] ?? env.AWS_ACCESS_KEY_ID;
   const secretAccessKey = env.AWS_SECRET_ACCESS_KEY;
   const timeout = Number(env[ENV.awsTimeoutMs] ?? TIMEOUT_MS[service]);
+  const endpoint = env[`AWS_ENDPOINT_URL_${service}`] ?? env.AWS_ENDPOINT_URL;
   return {
     region: env.AWS_REGION,
-    endpoint: env[`AWS_ENDPOINT_URL_${service}`] ?? env.AWS_ENDPOINT_URL,
+    endpoint,
     credentials:
       accessKeyId && secretAccessKey
         ? { accessKeyId, secretAccessKey, sessionToken: env.AWS_SESSION_TOKEN }
         : undefined,
-    requestHandler: openRequestHandler(timeout),
+    requestHandler: openRequestHandler(timeout, !endpoint?.startsWith('http:')),
     streamCollector: collectBody,
     cacheMiddleware: true,
     cacheEndpoints: true,

@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream';
+import { createSecureContext, type SecureContext } from 'node:tls';
 import { UndiciHttpHandler } from '@smithy/undici-http-handler';
 import { buildConnector, Client, type Dispatcher } from 'undici';
 
@@ -15,10 +16,17 @@ export type RequestHandler = UndiciHttpHandler & {
 /** Each client is one socket. `since` is by the wall clock, as timers stand still in a frozen Lambda. */
 type Idle = { client: Client; since: number };
 
+/**
+ * Node would make one for each connection. The first loads the certificate authorities, which is best done while a
+ * function starts, and not in its first call.
+ */
+let secureContext: SecureContext | undefined;
+
 /** The connections of one SDK client. They outlast a freeze, and one that died in it costs at most one attempt. */
-export function openRequestHandler(timeout: number): RequestHandler {
+export function openRequestHandler(timeout: number, overTls: boolean): RequestHandler {
+  if (overTls) secureContext ??= createSecureContext();
   // With one connector for all, a new socket resumes the TLS session of an earlier one, and so checks no certificate again.
-  const connect = buildConnector({ timeout });
+  const connect = buildConnector({ timeout, secureContext });
   const options = { headersTimeout: timeout, bodyTimeout: timeout, connect, keepAliveTimeout: KEEP_MS };
   /** For each origin, oldest first. */
   const idleAt = new Map<unknown, Idle[]>();
