@@ -26,7 +26,7 @@ export type Parent = Pick<
   'id' | 'caller' | 'entry' | 'task_id' | 'intent' | 'origin' | 'held' | 'context' | 'privacy' | 'trace' | 'history'
 > &
   Partial<Pick<Action, 'created_at' | 'charges'>> &
-  Pick<Call, 'logMasker'>;
+  Pick<Call, 'logMasker' | 'reservations'>;
 
 export type Target = { ability_id: string } & Filled & Pick<Call, 'pinned' | 'budget'>;
 
@@ -56,6 +56,7 @@ export function childCall(
     history: kind === 'undo' ? { recent: true } : historyAfter(parent),
     privacy: inheritedFrom(privacy),
     logMasker: parent.logMasker,
+    reservations: parent.reservations,
     trace: parent.trace ?? traceIdOf(parent),
   };
 }

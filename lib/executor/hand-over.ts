@@ -49,6 +49,11 @@ export async function handOverTags(
   await addToHistories(runtime, [viewer, ...own], tags);
 }
 
+/** Stores the tags of a reply beside the call's last write. `handOverReply` then has nothing to do, unless this failed. */
+export function handOverAhead(runtime: Runtime, action: Action, tags: string[] | undefined): Promise<void> | undefined {
+  return tags && !action.origin ? addToHistories(runtime, [action], tags).catch(() => undefined) : undefined;
+}
+
 /** The reply to a call. If its tags cannot be stored, the agent still learns how the call ended, but reads nothing of it. */
 export async function handOverReply(runtime: Runtime, recipient: Recipient, reply: Reply): Promise<Reply> {
   const tags = reply.tags ?? reply.error?.earlier?.tags;

@@ -4,6 +4,7 @@ import type { JsonObject } from '../base/json.ts';
 import type { Connectors, Prepared, ReplyBudget } from '../connectors/connector.ts';
 import type { Network } from '../connectors/network.ts';
 import type { Damage } from '../contract/api/damage.ts';
+import type { Refusal } from '../contract/api/refusal.ts';
 import type { PlannedRequest, Reply } from '../contract/api/replies/reply.ts';
 import type { Caller } from '../contract/principal.ts';
 import type { Discovery } from '../discovery/discovery.ts';
@@ -96,8 +97,8 @@ export type Progress = Pick<Reply, 'summary' | 'steps' | 'omitted_steps' | 'step
 export type RemainingWrite = { action: Action; undos: Action[] };
 
 export type Call = Omit<Incoming, 'kept'> & {
-  /** If the guard refuses it for now, it is kept, unless so many of its ability's have been today. See keep.ts. */
-  keep?: number;
+  /** Answers a refusal, in place of recording it. */
+  onRefusal?(runtime: Runtime, call: Call, refusal: Refusal): Promise<Reply> | Reply;
   kept?: Run;
   /** For a lookup of a loop. */
   budget?: ReplyBudget;

@@ -10,9 +10,11 @@ import type { Scope } from '../expressions/template.ts';
 import type { Action, History, Observation, Origin, Privacy } from '../ledger/action.ts';
 import type { Published } from '../registry/catalog.ts';
 import type { ApprovalTerms } from './approval-terms.ts';
+import type { HeadStart } from './head-start.ts';
 import type { Identity } from './identify.ts';
 import type { Entered } from './loops.ts';
 import type { Claim } from './quota.ts';
+import type { Reservations } from './reservations.ts';
 
 /** A call as the guard sees it. */
 
@@ -84,6 +86,10 @@ export type Incoming = Asked & {
   claims?: Claim[];
   /** The guard notes here what its task knows of earlier calls. */
   task?: Entered;
+  /** The guard notes here the requests that it has sent before their turn. Whoever admits the call must `end` them. */
+  headStart?: HeadStart;
+  /** For a lookup: those of the call that it checks. */
+  reservations?: Reservations;
 };
 
 export function isLogOnly({ origin, request }: Incoming, ability: AnyAbility): boolean {

@@ -1,15 +1,26 @@
+import { firstInOrder } from '../base/promises.ts';
 import { hasFacts } from '../catalog/facts.ts';
 import { isForNow, Refusal } from '../contract/api/refusal.ts';
 import { type Source, scopesOf } from '../expressions/scopes.ts';
 import { randomToken } from '../ledger/ids.ts';
 import { type Allowed, type Asked, type Incoming, isLogOnly, isReplayable, runsInline } from './call.ts';
+import { gainsByHeadStart, giveHeadStart, mayOverlap } from './head-start.ts';
 import { treatmentOf } from './origins.ts';
 import { countsForPolicies } from './policies/meters.ts';
 import { observe } from './policies/rules.ts';
 import type { Repeat } from './repeats/find.ts';
+import { fingerprintsOf } from './repeats/fingerprints.ts';
 import { isBeingScheduled } from './schedule.ts';
 import { STAGES } from './stages/list.ts';
-import type { Admission, CatalogServices, DueAction, GuardedCall, Services, Stage } from './stages/stage.ts';
+import type {
+  Admission,
+  CallerStage,
+  CatalogServices,
+  DueAction,
+  GuardedCall,
+  Services,
+  Stage,
+} from './stages/stage.ts';
 
 /** Takes a call through the stages that stages/list.ts names. Most give nothing at once, and are not awaited. */
 
@@ -22,16 +33,43 @@ const NO_CLAIMS: Allowed['claims'] = [];
 /** A stage with several rules has already said which of them refused. */
 const stoppedAt = ({ name }: Stage, refusal: Refusal): Refusal => refusal.at(refusal.stop ?? name);
 
-/** The caller's stages and the catalog's. */
-export async function passCallerAndCatalog(services: Services, call: Incoming): Promise<Allowed | Refusal> {
-  let allowed: Allowed | Refusal | undefined;
-  for (const stage of CALLER) {
+/** The caller's stages and the catalog's. They may leave `call.headStart` to be ended. */
+export function passCallerAndCatalog(services: Services, call: Incoming): Promise<Admission | Refusal> {
+  return passCallerFrom(0, services, call);
+}
+
+/** `isStopped` is given while an earlier stage is waiting for storage, and says whether that one stops the call. */
+async function passCallerFrom(
+  first: number,
+  services: Services,
+  call: Incoming,
+  found?: Allowed | Refusal,
+  isStopped?: Promise<boolean>,
+): Promise<Admission | Refusal> {
+  const overlaps = mayOverlap(call);
+  let allowed = found;
+  for (let at = first; at < CALLER.length; at++) {
+    const stage = CALLER[at] as CallerStage;
     if (stage.seesCatalog) allowed ??= await passCatalog(services, call);
-    const result = stage.test(services, call, allowed);
+    const goesOn = overlaps && stage.asksStorage?.(services, call);
+    const result = stage.test(services, call, allowed, isStopped);
+    if (goesOn) {
+      const own = Promise.resolve(result).then((refusal) => refusal && stoppedAt(stage, refusal));
+      const stops = own.then(Boolean, () => true);
+      const rest = passCallerFrom(at + 1, services, call, allowed, stops);
+      return (await firstInOrder<Admission | Refusal>([own, rest])) as Admission | Refusal;
+    }
     const refusal = result && (await result);
     if (refusal) return stoppedAt(stage, refusal);
   }
-  return allowed ?? passCatalog(services, call);
+  allowed ??= await passCatalog(services, call);
+  if (allowed instanceof Refusal) return allowed;
+  const admission = admissionOf(call, allowed);
+  if (overlaps && (isStopped || gainsByHeadStart(admission))) {
+    call.headStart = await giveHeadStart(services, admission, isStopped !== undefined);
+    admission.reservations = call.headStart.reservations;
+  }
+  return admission;
 }
 
 /** The catalog's stages alone. They count nothing and send nothing. Some wait for an ability's facts. */
@@ -67,15 +105,30 @@ export function attemptIdOf(id: string, attempts: number): string {
   return `${id}/${attempts}`;
 }
 
-export function admissionOf(call: Incoming, allowed: Allowed, checks: GuardedCall['checks']): Admission {
-  const { id, origin, identity, request } = call;
+export function admissionOf(call: Incoming, allowed: Allowed, checks?: GuardedCall['checks']): Admission {
+  const { id, origin, identity, request, reservations } = call;
   const { published, scope, prepared } = allowed;
   const { ability } = published;
   // A limit counts one id once, which is right only for a call whose repeat is not sent.
   const countedAs = call.keyed && (isLogOnly(call, ability) || !isReplayable(call, ability)) ? randomToken() : id;
   const limitId = countsForPolicies(origin) && !request.dry_run && !call.ahead ? countedAs : undefined;
   const attemptId = !request.dry_run && runsInline(call, allowed) ? attemptIdOf(countedAs, 0) : undefined;
-  return { id, caller: identity.caller, origin, call, allowed, published, scope, prepared, checks, limitId, attemptId };
+  const fingerprints = fingerprintsOf(call, allowed);
+  return {
+    id,
+    caller: identity.caller,
+    origin,
+    call,
+    allowed,
+    published,
+    scope,
+    prepared,
+    checks,
+    limitId,
+    attemptId,
+    fingerprints,
+    reservations,
+  };
 }
 
 /** The live stages, for a call that the others have allowed. Nothing when it is admitted. */

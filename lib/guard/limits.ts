@@ -75,7 +75,11 @@ export function describeLimit({ who, calls, windowMs }: NamedLimit): string {
   return `${who} is limited to ${counted(calls, 'call')} a ${windowMs === MINUTE ? 'minute' : 'second'}.`;
 }
 
-export async function limit(windows: Windows, limits: NamedLimit[], callId: string): Promise<Refusal | undefined> {
+export async function limit(
+  windows: Pick<Windows, 'take'>,
+  limits: NamedLimit[],
+  callId: string,
+): Promise<Refusal | undefined> {
   for (const each of limits) {
     const waitMs = await windows.take(each, callId);
     if (waitMs === 0) continue;

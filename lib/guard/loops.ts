@@ -1,6 +1,7 @@
 import type { Key, Table } from '../aws/table.ts';
 import { digest } from '../base/digest.ts';
 import { canonicalJson, type Json, type JsonObject } from '../base/json.ts';
+import { allEnded } from '../base/promises.ts';
 import { Refusal } from '../contract/api/refusal.ts';
 import type { Reply } from '../contract/api/replies/reply.ts';
 import { type Caller, uniqueNameOf } from '../contract/principal.ts';
@@ -35,11 +36,15 @@ const counterOf = (task: unknown[]): Key => ({ pk: `task#${digest(canonicalJson(
 /** Stops an agent that goes round in circles. Only calls that name a task pay for it. */
 export function openLoops(table: Table) {
   return {
-    /** Counts a call against its task's cap. For a read, it also gives the streak that the result will extend. */
+    /**
+     * Counts a call against its task's cap. For a read, it also gives the streak that the result will extend. The count
+     * is taken back if `isStopped` turns out true, since the call then never got this far.
+     */
     async enter(
       { principal, caller }: Identity,
       task_id: string,
       call: { write: boolean; read?: JsonObject },
+      isStopped?: Promise<boolean>,
     ): Promise<Entered | Refusal> {
       const task = taskOf(caller, task_id);
       const key = call.read && { pk: `streak#${digest(canonicalJson([task, call.read]))}` };
@@ -47,7 +52,7 @@ export function openLoops(table: Table) {
       const values = { one: 1, writes: Number(call.write), cap, expires: inADay(), now: Date.now() / 1000 };
       const counting = { set: '#expires = :expires', add: '#calls :one, #writes :writes', values };
       const counter = counterOf(task);
-      const [counted, last] = await Promise.all([
+      const [counted, last] = await allEnded([
         table.update(counter, { ...counting, if: 'attribute_not_exists(#calls) OR #calls < :cap AND #expires > :now' }),
         key && table.get(key),
       ]);
@@ -56,6 +61,12 @@ export function openLoops(table: Table) {
       if (!state) {
         const next = 'Stop, and tell the user what has been done and what is left.';
         return new Refusal('loop_detected', `This task has made its ${cap} calls.`, next).by('task');
+      }
+      if (await isStopped) {
+        await table.update(counter, {
+          add: '#calls :less, #writes :writes',
+          values: { less: -1, writes: call.write ? -1 : 0 },
+        });
       }
       const hides = state.hides === 1;
       if (!key) return { hides };

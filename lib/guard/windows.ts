@@ -1,10 +1,16 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
-import { upTo } from '../aws/cache.ts';
+import { FRESH_MS, upTo } from '../aws/cache.ts';
 import type { Item, Key, Table } from '../aws/table.ts';
 import { digest } from '../base/digest.ts';
+import { LIMITS } from '../contract/limits.ts';
+import { randomToken } from '../ledger/ids.ts';
 
 /** At most `calls` in each fixed window of the clock. */
 export type Limit = { key: string; calls: number; windowMs: number };
+
+/** A call that is counted before its turn, in the window that lasts until `end`. `giveBack` never throws. */
+export type Reservation = { end: number; giveBack(): Promise<unknown> };
 
 export type Windows = ReturnType<typeof openWindows>;
 
@@ -21,6 +27,11 @@ const MOST_STRIPES = 64;
  */
 const SPARE_PART = 0.08;
 
+/** The last tenth of a limit goes only to calls whose turn has come, so that reservations alone never fill it. */
+const RESERVABLE_PART = 0.9;
+/** A reservation is used or given back within this time, unless it is held during a slow check. */
+const SETTLE_MS = 400;
+
 type Window = {
   end: number;
   calls: number;
@@ -33,7 +44,10 @@ type Window = {
   /** The calls that its last lease had beyond those of its callers, and how many it asks for next. */
   spare: number;
   wanted: number;
-  full: boolean;
+  /** Until then, calls are refused without asking the table. */
+  fullUntil: number;
+  /** The calls that the table had counted when this instance last saw it. */
+  seen: number;
   stripes: number;
   /** The stripe that this instance leases from, until that is used up. */
   stripe: number | undefined;
@@ -45,6 +59,12 @@ const keyOf = (key: string, { calls, end }: Window, stripe = 0): Key => ({
 });
 
 const stripesOf = ({ stripes }: Window): number[] => [...Array(stripes).keys()];
+
+const markOf = (callId: string): string => digest(callId).slice(0, 10);
+const countsEachCall = ({ calls }: Limit): boolean => calls <= EXACT_UP_TO;
+/** A window of a second is too short for a call to wait in while reservations settle. */
+const isReservable = (limit: Limit): boolean => countsEachCall(limit) && limit.windowMs === 60_000;
+const isFull = ({ fullUntil }: Window): boolean => fullUntil > 0 && Date.now() < fullUntil;
 
 /** The shares add up to the limit. */
 const shareOf = ({ calls, stripes }: Window, stripe: number): number =>
@@ -61,7 +81,8 @@ export function openWindows(table: Table) {
       const stripes = Math.min(Math.ceil((calls * 1000) / windowMs / CALLS_PER_STRIPE), MOST_STRIPES);
       const wanted = Math.floor(Math.min(calls / 1000, (calls / stripes) * (SPARE_PART / 4), 64));
       const stripe = Math.floor(Math.random() * stripes);
-      window = { end, calls, held: 0, waiting: 0, leased: false, spare: 0, wanted, full: false, stripes, stripe };
+      const unused = { held: 0, waiting: 0, leased: false, spare: 0, fullUntil: 0, seen: 0 };
+      window = { end, calls, wanted, stripes, stripe, ...unused };
       windows.set(key, window);
     }
     return window;
@@ -69,18 +90,53 @@ export function openWindows(table: Table) {
 
   /**
    * The item's `marks` are a set with a digest of each call's id, so a repeat of the call, by the SDK or by the client,
-   * counts once.
+   * counts once. A mark that is `reserved` too may be given back, unless a repeat has come to rely on it here.
    */
   async function count(key: string, window: Window, callId: string): Promise<boolean> {
-    const mark = digest(callId).slice(0, 10);
+    const mark = markOf(callId);
     const counted = await table.update(keyOf(key, window), {
       set: '#expires = :expires',
       add: '#marks :marks',
+      delete: '#reserved :marks',
       if: 'attribute_not_exists(#marks) OR size(#marks) < :calls OR contains(#marks, :mark)',
       values: { expires: window.end / 1000 + 60, marks: new Set([mark]), mark, calls: window.calls },
     });
-    if (!counted) window.full = true;
+    window.seen = counted ? (counted.marks as Set<string>).size : window.calls;
     return counted !== undefined;
+  }
+
+  /**
+   * For a window that has just refused a call. Recent reservations may yet be given back, so this either waits for
+   * them, or notes for how long the window can be taken to stay full.
+   */
+  async function settle(limit: Limit, window: Window, mayWait: boolean): Promise<void> {
+    const item = isReservable(limit) ? await table.get(keyOf(limit.key, window)) : undefined;
+    const age = Date.now() - ((item?.reserved_at as number) ?? 0);
+    if (mayWait && age < LIMITS.syncMs) await sleep(Math.min(Math.max(SETTLE_MS - age, 0), SETTLE_MS));
+    else window.fullUntil = age < LIMITS.syncMs ? Date.now() + FRESH_MS : window.end;
+  }
+
+  async function reserve(key: string, window: Window, callId: string): Promise<Reservation | undefined> {
+    const most = Math.floor(window.calls * RESERVABLE_PART);
+    if (window.seen >= most) return undefined;
+    const mark = markOf(callId);
+    const values = { expires: window.end / 1000 + 60, marks: new Set([mark]), mark, most, now: Date.now() };
+    const counted = await table.update(keyOf(key, window), {
+      set: '#expires = :expires, #reserved_at = :now',
+      add: '#marks :marks, #reserved :marks',
+      // A mark that is there already is a repeat's, and not this call's to give back.
+      if: 'attribute_not_exists(#marks) OR (size(#marks) < :most AND NOT contains(#marks, :mark))',
+      values,
+    });
+    if (!counted) return undefined;
+    window.seen = (counted.marks as Set<string>).size;
+    async function giveBack(): Promise<void> {
+      const change = { delete: '#marks :marks, #reserved :marks', if: 'contains(#reserved, :mark)', values };
+      // If this fails the window admits one call fewer, and never more.
+      const left = await table.update(keyOf(key, window), change).catch(() => undefined);
+      if (left) Object.assign(window, { fullUntil: 0, seen: (left.marks as Set<string> | undefined)?.size ?? 0 });
+    }
+    return { end: window.end, giveBack };
   }
 
   /** Reads what these windows have used, and gives the function that lists a window's stripes with calls left. */
@@ -109,7 +165,7 @@ export function openWindows(table: Table) {
     window.stripe = await (window.stripe ?? pickOpenStripe(key, window));
     const { stripe, waiting, wanted, spare: used } = window;
     if (stripe === undefined) {
-      window.full = true;
+      window.fullUntil = window.end;
       return;
     }
     const share = shareOf(window, stripe);
@@ -135,7 +191,7 @@ export function openWindows(table: Table) {
     const left = share - (item.leased as number);
     window.held += Math.max(0, waiting + spare + Math.min(left, 0));
     window.leased = true;
-    window.full = left <= 0 && window.stripes === 1;
+    window.fullUntil = left <= 0 && window.stripes === 1 ? window.end : 0;
     if (left <= 0) Object.assign(window, { stripe: undefined, wanted: 0 });
     else {
       // Leases grow with this instance's traffic, leave room for the others, and shrink toward the limit.
@@ -151,6 +207,19 @@ export function openWindows(table: Table) {
     return window.leasing;
   }
 
+  function asksStorage(limit: Limit): boolean {
+    const window = windowOf(limit);
+    return window.held === 0 && !isFull(window);
+  }
+
+  /** Leases spare calls for one that is about to come, if this instance holds none. It counts no call. */
+  async function leaseAhead(limit: Limit): Promise<void> {
+    const window = windowOf(limit);
+    if (countsEachCall(limit) || !asksStorage(limit) || window.leasing) return;
+    window.wanted ||= 1;
+    await leaseOnce(limit.key, window);
+  }
+
   return {
     /** For each limit, the end of its window if that is full, or 0. */
     async peek(limits: Limit[]): Promise<(limit: Limit) => number> {
@@ -161,25 +230,34 @@ export function openWindows(table: Table) {
       };
     },
 
-    /** Leases spare calls for one that is about to come, if this instance holds none. It counts no call. */
-    async leaseAhead(limit: Limit): Promise<void> {
-      const window = windowOf(limit);
-      if (limit.calls <= EXACT_UP_TO || window.held > 0 || window.full || window.leasing) return;
-      window.wanted ||= 1;
-      await leaseOnce(limit.key, window);
+    isReservable,
+    asksStorage,
+    leaseAhead,
+    isFull: (limit: Limit): boolean => windowOf(limit).held === 0 && isFull(windowOf(limit)),
+
+    /** Does what can be done for a call before its turn. Never throws: without a reservation, `take` counts it. */
+    async reserve(limit: Limit, callId = randomToken()): Promise<Reservation | undefined> {
+      try {
+        if (isReservable(limit)) return await reserve(limit.key, windowOf(limit), callId);
+        await leaseAhead(limit);
+      } catch {
+        // `take` asks again, and reports the failure if it lasts.
+      }
+      return undefined;
     },
 
     /** Counts a call. Gives 0 when it is admitted, and otherwise the milliseconds until the next window. */
     async take(limit: Limit, callId: string): Promise<number> {
-      for (;;) {
+      for (let mayWait = true; ; mayWait = false) {
         const window = windowOf(limit);
         if (window.held > 0) {
           window.held--;
           return 0;
         }
-        if (window.full) return Math.max(1, window.end - Date.now());
-        if (limit.calls <= EXACT_UP_TO) {
+        if (isFull(window)) return Math.max(1, window.end - Date.now());
+        if (countsEachCall(limit)) {
           if (await count(limit.key, window, callId)) return 0;
+          await settle(limit, window, mayWait);
         } else {
           window.waiting++;
           await leaseOnce(limit.key, window).finally(() => window.waiting--);

@@ -1,14 +1,26 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Table } from '../aws/table.ts';
 import type { Action } from './action.ts';
+import { randomToken } from './ids.ts';
 import type { Records } from './records.ts';
 
 export const DUPLICATE_WINDOW_MS = 10 * 60_000;
 
 // The claim only has to outlast the lag of the index, which finds older twins.
 const CLAIM_SECONDS = 24 * 3600;
+// The gateway may not delete an item, so a released claim stays without its holder.
+const UNCLAIMED = 'attribute_not_exists(#holder)';
 const NEWEST_TWINS = 100;
 const PAUSES_MS = [10, 30, 100, 300, 600, 1000];
+
+/** A claim that is made before its call is admitted. Neither of these throws. */
+export type EarlyClaim = { isHeld: Promise<boolean>; release(): Promise<unknown> };
+
+const claimOf = (holder: string, fingerprint: string) => ({
+  pk: `claim#${fingerprint}`,
+  holder,
+  expires: Math.ceil(Date.now() / 1000) + CLAIM_SECONDS,
+});
 
 /** A scheduled write is judged as if it were made at its time. `runAt` is that of the new write. */
 function blocks(twin: Action, runAt = 0): boolean {
@@ -28,13 +40,14 @@ export function isOfSamePlan({ origin }: Pick<Action, 'origin'>, other: Action):
 export function openTwins(table: Table, records: Records) {
   /**
    * The record of the action that holds a claim. If none appears, a cancelled placeholder is stored at its id, so that
-   * the action can never start.
+   * the action can never start. Nothing if the claim is released meanwhile.
    */
-  async function claimantOf(id: string, rival: Action): Promise<Action> {
+  async function claimantOf(pk: string, id: string, rival: Action): Promise<Action | undefined> {
     for (const pause of PAUSES_MS) {
       const holder = await records.get(id);
       if (holder) return holder;
       await sleep(pause);
+      if ((await table.get({ pk }))?.holder !== id) return undefined;
     }
     const { caller, ability_id } = rival;
     const summary = 'The call was interrupted before it was recorded, and never ran.';
@@ -71,17 +84,37 @@ export function openTwins(table: Table, records: Records) {
       return undefined;
     },
 
+    /**
+     * Takes a fingerprint that nobody has, for a call that may yet be refused. Only the claim's `token` can release it,
+     * since two calls with one made-up key have the same id.
+     */
+    claimEarly(id: string, fingerprint: string): EarlyClaim {
+      const claim = { ...claimOf(id, fingerprint), token: randomToken() };
+      const values = { token: claim.token };
+      const stored = table.put(claim, { if: `${UNCLAIMED} OR #token = :token`, values }).catch(() => undefined);
+      const releasing = { remove: '#holder, #token', if: '#token = :token', values };
+      return {
+        isHeld: stored.then(Boolean),
+        // A claim that stays is taken over as that of a crashed call is.
+        release: async () => (await stored) !== false && table.update({ pk: claim.pk }, releasing).catch(() => false),
+      };
+    },
+
     /** Takes a fingerprint for an action that is about to be created, or gives the twin that holds it. */
     async claim(action: Action, fingerprint: string): Promise<Action | undefined> {
-      const pk = `claim#${fingerprint}`;
-      const claim = { pk, holder: action.id, expires: Math.ceil(Date.now() / 1000) + CLAIM_SECONDS };
+      const claim = claimOf(action.id, fingerprint);
+      const { pk } = claim;
       let stale: string | undefined;
       for (let round = 0; round < 20; round++) {
-        const condition = stale ? { if: '#holder = :stale', values: { stale } } : { if: 'attribute_not_exists(#pk)' };
+        const condition = stale ? { if: '#holder = :stale', values: { stale } } : { if: UNCLAIMED };
         if (await table.put(claim, condition)) return undefined;
-        stale = (await table.get({ pk }))?.holder as string | undefined;
-        if (stale === action.id) return undefined;
-        const holder = stale && (await claimantOf(stale, action));
+        const held = await table.get({ pk });
+        stale = held?.holder as string | undefined;
+        if (stale === action.id && !held?.token) return undefined;
+        // An early claim under its own id is written again without the token, so that the other call cannot release it.
+        if (!stale || stale === action.id) continue;
+        const holder = await claimantOf(pk, stale, action);
+        if (!holder) stale = undefined;
         if (
           holder &&
           blocks(holder, action.run_at) &&

@@ -54,3 +54,25 @@ test('a success blocks its twins for ten minutes from its end, and an unknown ac
   skip(1000 * DUPLICATE_WINDOW_MS);
   await expect.poll(() => ledger.twins.find('other')).toMatchObject({ status: 'unknown' });
 });
+
+test('an early claim that a call with the same id relies on can no longer be released', async () => {
+  const { ledger } = await freshLedger();
+  const action = twin();
+  const early = ledger.twins.claimEarly(action.id, fingerprint);
+  expect(await early.isHeld).toBe(true);
+  expect(await ledger.twins.claim(action, fingerprint)).toBeUndefined();
+  await early.release();
+  await ledger.create(action);
+  expect(await ledger.twins.claim(twin(), fingerprint)).toMatchObject({ id: action.id });
+});
+
+test('a twin that waits for an early claim goes on when that is released, and cancels nothing', async () => {
+  const { env, ledger } = await freshLedger();
+  const refused = twin();
+  const early = ledger.twins.claimEarly(refused.id, fingerprint);
+  await early.isHeld;
+  const meddler = await startMeddler(env);
+  meddler.meddle = (_operation, { Key }) => Key?.pk.S === refused.id && early.release();
+  expect(await ledgerOn(meddler.env).ledger.twins.claim(twin(), fingerprint)).toBeUndefined();
+  expect(await ledger.get(refused.id)).toBeUndefined();
+});

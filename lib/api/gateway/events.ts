@@ -5,8 +5,9 @@ import type { Receipt, Reply } from '../../contract/api/replies/reply.ts';
 import type { Entry } from '../../contract/catalog/entry.ts';
 import { type Event, KEPT_PER_DAY, secretsOfEvent } from '../../contract/catalog/event.ts';
 import { callerOf } from '../../contract/principal.ts';
+import { keepOrRefuse } from '../../executor/admission/keep.ts';
 import { unavailable } from '../../executor/admit.ts';
-import type { Runtime } from '../../executor/runtime.ts';
+import type { Call, Runtime } from '../../executor/runtime.ts';
 import { holds, render, renderText } from '../../expressions/template.ts';
 import type { Identity } from '../../guard/identify.ts';
 import { withGroups } from '../../guard/membership.ts';
@@ -102,8 +103,8 @@ async function start(
     params: mapped.params,
     idempotency_key: key,
   };
-  const keep = declared.keep_per_day ?? KEPT_PER_DAY;
-  const call = { id, identity, request, text: stringifyJson(request), keyed: true, queued: true, until, keep };
+  const onRefusal: Call['onRefusal'] = (...refused) => keepOrRefuse(...refused, declared.keep_per_day ?? KEPT_PER_DAY);
+  const call = { id, identity, request, text: stringifyJson(request), keyed: true, queued: true, until, onRefusal };
   return receiptOf(id, (await runtime.admit(call)).reply);
 }
 

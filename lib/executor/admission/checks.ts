@@ -24,9 +24,10 @@ export function checksOf(
   if (!ability.checks) return undefined;
   const { id, identity, request, privacy, logMasker, trace, history } = call;
   const task_id = request.task_id ?? undefined;
+  const parent = { id, entry, context, caller: identity.caller, task_id, privacy, logMasker, trace, history };
   return {
     params: paramsSource(params, call.masker),
-    lookUp: lookUpFor({ id, entry, context, caller: identity.caller, task_id, privacy, logMasker, trace, history }),
+    lookUp: lookUpFor({ ...parent, reservations: call.headStart?.reservations }),
     conclude: hasFacts(ability)
       ? (findings, guarded) => decideOnFacts(services, call, allowed, findings, guarded)
       : undefined,

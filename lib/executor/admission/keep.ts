@@ -12,6 +12,7 @@ import { admitKept, failByGuard, waitOut } from '../lifecycle/waiting.ts';
 import { concealRefused } from '../privacy/refused.ts';
 import { replyOf } from '../results.ts';
 import type { Call, Run, Runtime } from '../runtime.ts';
+import { clear } from './clear.ts';
 import { draft, pinned } from './draft.ts';
 import { logCall } from './record-call.ts';
 import { refuse } from './refuse.ts';
@@ -30,11 +31,11 @@ async function weightiest(runtime: Runtime, call: Call, refusal: Refusal): Promi
   return allowed instanceof Refusal ? allowed : refusal;
 }
 
-/** Stops a call at its first admission. `call.keep` is how many calls to its ability may be kept in a day. */
-export async function keepOrRefuse(runtime: Runtime, call: Call, given: Refusal): Promise<Reply> {
+/** Stops a call at its first admission. `calls` is how many calls to its ability may be kept in a day. */
+export async function keepOrRefuse(runtime: Runtime, call: Call, given: Refusal, calls: number): Promise<Reply> {
   const { ledger, windows, catalog, log } = runtime;
   const refusal = await weightiest(runtime, call, given);
-  const { entry, keep: calls = 0, id } = call;
+  const { entry, id } = call;
   if (!entry || !isForNow(refusal) || (await ledger.get(id))) return refuse(runtime, call, refusal);
   const isFull = (await windows.take({ key: `kept/${entry.ability_id}`, calls, windowMs: DAY_MS }, id)) > 0;
   if (isFull) return refuse(runtime, call, refusal);
@@ -74,7 +75,7 @@ export async function askAgain(runtime: Runtime, run: Run): Promise<void> {
   const [input, identity] = await Promise.all([runtime.ledger.parts.inputOf(action), identityNow(runtime, action)]);
   const request = { ...(parseJson(input.request) as ReachRequest), params };
   const { id, trace } = action;
-  await runtime.admit({
+  await admitAgain(runtime, run, {
     id,
     identity,
     request,
@@ -83,7 +84,6 @@ export async function askAgain(runtime: Runtime, run: Run): Promise<void> {
     keyed: true,
     queued: true,
     until,
-    kept: run,
     ...(action.run_at !== undefined && dueCallOf(run, input)),
   });
 }
@@ -93,7 +93,7 @@ async function askAgainForParent(runtime: Runtime, run: Run): Promise<void> {
   const { action, published: pinned, until } = run;
   const { id, ability_id = '', intent, task_id, origin, held, context = {}, history, privacy, trace } = action;
   const [input, identity] = await Promise.all([runtime.ledger.parts.inputOf(action), identityNow(runtime, action)]);
-  await runtime.admit({
+  await admitAgain(runtime, run, {
     id,
     identity,
     request: { intent, ability_id, params: givenParamsOf(run), task_id },
@@ -108,12 +108,14 @@ async function askAgainForParent(runtime: Runtime, run: Run): Promise<void> {
     keyed: true,
     queued: true,
     until,
-    kept: run,
   });
 }
 
-/** Stores what the guard has now said of a kept call. Whichever instance does so first decides, so it is admitted once. */
-export async function settleKept(runtime: Runtime, call: Call, kept: Run, outcome: Run | Refusal): Promise<Reply> {
+/** Stores what the guard now says of a kept call. Whichever instance does so first decides, so it is admitted once. */
+async function admitAgain(runtime: Runtime, kept: Run, asked: Call): Promise<void> {
+  const call = { ...asked, kept };
+  // It was looked at for twins when it arrived, and the guard does not take its own record for a repeat.
+  const outcome = (await clear(runtime, call)) as Run | Refusal;
   const before = kept.action;
   const target = before.run_at && !(outcome instanceof Refusal) && outcome.action.target;
   if (target) {
@@ -138,5 +140,4 @@ export async function settleKept(runtime: Runtime, call: Call, kept: Run, outcom
     // Admission fills the params in, so a large input is stored anew.
     await runtime.ledger.parts.releaseInput(before, kept.action);
   } else await runtime.quotas.refund(outcome.action.charges);
-  return replyOf(kept.action);
 }

@@ -1,31 +1,29 @@
+import type { Json } from '../../base/json.ts';
+import { allEnded } from '../../base/promises.ts';
 import { Refusal } from '../../contract/api/refusal.ts';
 import type { Reply } from '../../contract/api/replies/reply.ts';
-import { isLogOnly, isReplayable } from '../../guard/call.ts';
+import { isLogOnly } from '../../guard/call.ts';
 import type { CallResult } from '../../guard/checks.ts';
+import type { Streak } from '../../guard/loops.ts';
 import { randomId } from '../../ledger/ids.ts';
 import { advance } from '../advance.ts';
 import { makeAttempt, UnrecordedError } from '../attempts/send.ts';
 import { doChores } from '../chores.ts';
 import { dispatch, logFieldsOf } from '../commit.ts';
+import { handOverAhead } from '../hand-over.ts';
 import { callResultOf } from '../output/sources.ts';
 import { replyFor, replyOf } from '../results.ts';
 import type { Call, CallRun, Run, Runtime } from '../runtime.ts';
+import { staysInMemory } from './clear.ts';
 import { logCall, recordFinished } from './record-call.ts';
 import { answerRepeat, refuse } from './refuse.ts';
-
-/** A plain read has nothing to protect, so it runs in memory and is recorded once, at its end. */
-export function staysInMemory(call: Call, { published: { ability }, action, inline }: Run): boolean {
-  const outlivesCall = !inline || action.callback || action.charges || ability.on_failure || ability.poll;
-  // A policy may make a read with `audit: log` wait, or charge it, and either needs a record.
-  const isOnlyLogged = isLogOnly(call, ability) && action.status !== 'awaiting_approval' && !action.charges;
-  return isOnlyLogged || (ability.effect === 'read' && !isReplayable(call, ability) && !outlivesCall);
-}
 
 /** Records an admitted call and runs as much of it as its caller waits for. */
 export async function start(runtime: Runtime, call: Call, run: Run): Promise<CallResult> {
   if (staysInMemory(call, run)) return read(runtime, call, run);
   try {
-    return { reply: await recordThenRun(runtime, call, run) };
+    const reply = await recordThenRun(runtime, call, run);
+    return { reply: run.streak ? await withHint(runtime, run.streak, reply) : reply };
   } catch (error) {
     runtime.log.error('call_interrupted', error, logFieldsOf(run.action));
     return { reply: { ...interrupted(call, error), tags: run.tags } };
@@ -42,16 +40,29 @@ async function read(runtime: Runtime, call: Call, run: Run): Promise<CallResult>
     action.next?.step === 'track' ||
     action.full_output !== undefined ||
     (action.sealed && 'parts' in action.sealed);
-  const recorded = Boolean(wanted) && (await recordFinished(runtime, action));
+  const recording = Boolean(wanted) && recordFinished(runtime, action);
+  const isPlain = !(action.sealed || action.select || call.identity.caller.via || run.streak || run.tags);
+  const replying = isPlain ? undefined : replyToRead(runtime, call, run);
+  replying?.catch(() => undefined);
+  const recorded = recording && (await recording);
   if (recorded && action.next) await dispatch(runtime, action);
   logCall(runtime, call, action, recorded);
-  const reply =
-    action.sealed || action.select || call.identity.caller.via
-      ? await replyFor(runtime, call.identity, action)
-      : replyOf(action);
+  const reply = replying ? await replying : replyOf(action);
   if (wanted && !recorded)
     reply.warnings = [...(reply.warnings ?? []), 'This read is in the log, but not in the ledger.'];
   return call.origin ? callResultOf(run, reply) : { reply, output: run.output };
+}
+
+/** What a read leaves in its task and in the agent's history is stored beside its record. */
+async function replyToRead(runtime: Runtime, call: Call, { action, streak, output }: Run): Promise<Reply> {
+  const reply = await replyFor(runtime, call.identity, action);
+  const hinted = streak ? withHint(runtime, streak, reply, output?.value) : reply;
+  return (await allEnded([hinted, handOverAhead(runtime, action, reply.tags)]))[0];
+}
+
+async function withHint({ loops, log }: Runtime, streak: Streak, reply: Reply, output?: Json): Promise<Reply> {
+  const hint = await loops.leave(streak, reply, output).catch((error) => log.error('streak_not_stored', error));
+  return hint ? { ...reply, hint } : reply;
 }
 
 async function recordThenRun(runtime: Runtime, call: Call, run: Run): Promise<Reply> {

@@ -1,4 +1,5 @@
 import { union } from '../../base/lists.ts';
+import { allEnded } from '../../base/promises.ts';
 import type { Outcome, Prepared } from '../../connectors/connector.ts';
 import { tagsOf, timeoutMsOf, urlsOf } from '../../contract/catalog/defaults.ts';
 import { transfersFiles } from '../../contract/files.ts';
@@ -6,6 +7,7 @@ import type { Action } from '../../ledger/action.ts';
 import { note } from '../../ledger/state.ts';
 import type { Alarm } from '../../telemetry/metrics.ts';
 import { type Change, commit, logFieldsOf, withTags } from '../commit.ts';
+import { handOverAhead } from '../hand-over.ts';
 import { conclude, succeed } from '../lifecycle/attempts.ts';
 import { relay } from '../lifecycle/peer.ts';
 import type { Success } from '../output/success.ts';
@@ -55,7 +57,9 @@ export async function makeAttempt(runtime: Runtime, run: CallRun, counted: Actio
   };
   if (run.masker) await rememberFound(runtime, run);
   await reportHealth(runtime, run, outcome, url === urls.at(-1) || verdict.kind === 'doubt');
-  await record(runtime, run, change, verdict);
+  const recorded = record(runtime, run, change, verdict);
+  const isAwaited = run.tags && run.inline && verdict.kind === 'landed' && run.action.writes.length > 0;
+  await (isAwaited ? allEnded([recorded, handOverAhead(runtime, run.action, run.tags)]) : recorded);
 }
 
 async function record(runtime: Runtime, run: CallRun, change: Change, verdict: Verdict): Promise<void> {

@@ -29,7 +29,7 @@ export function limitsOfPolicy(each: PublishedPolicy, caller: Caller): NamedLimi
 }
 
 export async function passPolicyLimits(
-  windows: Windows,
+  windows: Pick<Windows, 'take'>,
   policies: PublishedPolicy[],
   { caller, limitId }: { caller: Caller; limitId: string },
   observer?: Observer,

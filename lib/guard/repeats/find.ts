@@ -1,3 +1,4 @@
+import { firstInOrder } from '../../base/promises.ts';
 import type { Refusal } from '../../contract/api/refusal.ts';
 import type { Action } from '../../ledger/action.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
@@ -28,24 +29,34 @@ export async function findRepeat(
   const { ability } = allowed.published;
   const { origin, text } = call;
   const costly = origin || ability.checks || ability.quota || text.length > LARGE_REQUEST || isLogOnly(call, ability);
-  if (costly && isReplayable(call, ability) && !treatmentOf(origin).storesRefusal) {
-    const earlier = await ledger.get(call.id);
-    if (earlier) return { sameKey: earlier };
-  }
-  const inherited =
-    call.identity.caller.generation && ability.effect === 'write' && (await checkPredecessors(ledger, call));
-  if (inherited) return inherited;
-  if (!fingerprints || !isKeyless(call)) return undefined;
+  const looksUpKey = costly && isReplayable(call, ability) && !treatmentOf(origin).storesRefusal;
+  const hasPredecessors = call.identity.caller.generation && ability.effect === 'write';
+  const looksForTwin = fingerprints && isKeyless(call);
+  if (!(looksUpKey || hasPredecessors || looksForTwin)) return undefined;
+  return firstInOrder<Repeat | Refusal>([
+    looksUpKey ? ledger.get(call.id).then((sameKey) => sameKey && { sameKey }) : undefined,
+    hasPredecessors ? checkPredecessors(ledger, call) : undefined,
+    looksForTwin ? findTwin(ledger, call, allowed, fingerprints) : undefined,
+  ]);
+}
+
+async function findTwin(
+  ledger: Ledger,
+  call: Incoming,
+  allowed: Allowed,
+  fingerprints: Fingerprints,
+): Promise<Repeat | undefined> {
+  const { ability } = allowed.published;
+  const { origin } = call;
   // The agent may have repeated a failed write itself, however long before a person retries it.
   const failed = origin?.kind === 'retry' ? await ledger.get(origin.parent) : undefined;
   const { twins, restore } = ledger;
   const wanted = new Set([...fingerprints.all, failed?.fingerprint ?? fingerprints.given]);
   const fits = (twin: Action): boolean => sharesContext(allowed, twin) && !isOfSamePlan(call, twin);
-  const found = await Promise.all(
+  const found = await firstInOrder(
     [...wanted].map((fingerprint) => twins.find(fingerprint, failed?.created_at, fits, runAtOf(call.request))),
   );
-  const twin =
-    found.find(Boolean) ?? (restore && (await twins.find(lostFingerprintOf(call.identity.caller, ability.ability_id))));
+  const twin = found ?? (restore && (await twins.find(lostFingerprintOf(call.identity.caller, ability.ability_id))));
   return twin && { twin };
 }
 

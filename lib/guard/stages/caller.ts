@@ -22,6 +22,7 @@ export async function limitPrincipal(
 export const callerLimit: CallerStage = {
   name: 'caller_limit',
   basis: 'caller',
+  asksStorage: ({ windows }, { identity }) => principalLimits(identity.principal).some(windows.asksStorage),
   test(services, call) {
     // A kept call is counted once, however often it is tried.
     const isCounted = call.kept && call.kept.action.stop !== callerLimit.name;
@@ -52,9 +53,10 @@ export const task: CallerStage = {
   name: 'task',
   basis: 'caller',
   seesCatalog: true,
-  test(services, call, allowed) {
+  asksStorage: (_services, { request }) => Boolean(request.task_id),
+  test(services, call, allowed, isStopped) {
     if (!call.request.task_id || call.origin || call.kept) return undefined;
-    return enterTask(services.loops, call, allowed as Allowed | Refusal).then((entered) => {
+    return enterTask(services.loops, call, allowed as Allowed | Refusal, isStopped).then((entered) => {
       if (entered instanceof Refusal) return entered;
       call.task = entered;
       return undefined;
@@ -68,9 +70,10 @@ function enterTask(
   loops: Loops,
   { identity, request }: Incoming,
   allowed: Allowed | Refusal,
+  isStopped?: Promise<boolean>,
 ): ReturnType<Loops['enter']> {
   const task = request.task_id as string;
-  if (allowed instanceof Refusal || request.dry_run) return loops.enter(identity, task, { write: false });
+  if (allowed instanceof Refusal || request.dry_run) return loops.enter(identity, task, { write: false }, isStopped);
   const { ability_id, effect } = allowed.published.ability;
   const read = {
     ability_id,
@@ -78,5 +81,5 @@ function enterTask(
     context: allowed.context ?? {},
     ...(request.select && { select: request.select }),
   };
-  return loops.enter(identity, task, effect === 'write' ? { write: true } : { write: false, read });
+  return loops.enter(identity, task, effect === 'write' ? { write: true } : { write: false, read }, isStopped);
 }

@@ -13,7 +13,6 @@ import { chargeInTurn, limitsOfPolicy, passPolicyLimits } from '../policies/mete
 import type { Observer } from '../policies/rules.ts';
 import { prepays } from '../prepaid.ts';
 import { findRepeat } from '../repeats/find.ts';
-import { fingerprintsOf } from '../repeats/fingerprints.ts';
 import { describeQuotas } from './catalog.ts';
 import type { GuardedCall, LiveStage, Services, StageResult } from './stage.ts';
 
@@ -38,11 +37,8 @@ export const callback: LiveStage = {
 export const repeat: LiveStage = {
   name: 'repeat',
   basis: 'live',
-  test({ ledger }, admission) {
-    const { call, allowed } = admission;
-    admission.fingerprints = fingerprintsOf(call, allowed);
-    return findRepeat(ledger, call, allowed, admission.fingerprints);
-  },
+  test: ({ ledger }, { call, allowed, fingerprints }) =>
+    call.headStart?.repeat ?? findRepeat(ledger, call, allowed, fingerprints),
   trail: ({ fingerprint, request_digest }, { entry }) => ({
     applies: entry.effect === 'write' && (fingerprint ?? request_digest),
   }),
@@ -58,12 +54,13 @@ export const pause: LiveStage = {
 };
 
 async function passRateLimits(
-  { windows }: Services,
+  services: Services,
   guarded: GuardedCall,
   observer?: Observer,
 ): Promise<Refusal | undefined> {
   const { published, caller, origin, limitId } = guarded;
   if (!limitId) return undefined;
+  const windows = guarded.reservations ?? services.windows;
   const own = treatmentOf(origin).metered ? abilityLimits(published.ability, caller) : [];
   const refusal =
     (own.length > 0 ? await limit(windows, own, limitId) : undefined) ??
@@ -133,11 +130,11 @@ export const breaker: LiveStage = {
 /** A compensation does not wait for the system's limit. */
 export function passSystemLimit(
   { windows }: Pick<Services, 'windows'>,
-  { published, origin, attemptId }: GuardedCall,
+  { published, origin, attemptId, reservations }: GuardedCall,
 ): StageResult {
   const { entry, system } = published;
   if (!system?.rate_limit || !attemptId || origin?.kind === 'compensation') return undefined;
-  return limit(windows, systemLimits(entry, system), attemptId);
+  return limit(reservations ?? windows, systemLimits(entry, system), attemptId);
 }
 
 export const systemLimit: LiveStage = {
@@ -174,6 +171,8 @@ export const quota: LiveStage = {
   async test({ quotas }, admission) {
     const { call, allowed } = admission;
     if (allowed.claims.length === 0) return undefined;
+    // Nothing slow is left, so a keyless write's claim can go beside the charge.
+    void call.headStart?.claim();
     // A policy's claims are there only if the call counts for it.
     const claims = treatmentOf(call.origin).metered ? allowed.claims : allowed.claims.filter(({ policy }) => policy);
     const sharing = { pools: call.origin?.pools, prepays: prepays(allowed.published.ability) };

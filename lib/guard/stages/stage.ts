@@ -15,6 +15,7 @@ import type { Loops } from '../loops.ts';
 import type { Quotas } from '../quota.ts';
 import type { Repeat } from '../repeats/find.ts';
 import type { Fingerprints } from '../repeats/fingerprints.ts';
+import type { Reservations } from '../reservations.ts';
 import type { Tokens } from '../tokens.ts';
 import type { Windows } from '../windows.ts';
 
@@ -59,6 +60,8 @@ export type GuardedCall = Pick<Allowed, 'published' | 'scope' | 'prepared'> & {
   limitId?: string;
   /** The id under which the system's rate limit counts this attempt. Absent when nothing is sent now. */
   attemptId?: string;
+  /** Its limits are asked through these, if it has any. */
+  reservations?: Reservations;
   /** Its attempt is the one that tests an open breaker. */
   probe?: boolean;
 };
@@ -115,7 +118,10 @@ export type CallerStage = Common & {
   basis: 'caller';
   /** It needs the catalog's answer, so it is asked after that. Its refusal still comes first. */
   seesCatalog?: true;
-  test(services: Services, call: Incoming, allowed?: Allowed | Refusal): StageResult;
+  /** If so, the stages after it begin without waiting for its answer. */
+  asksStorage?(services: Services, call: Incoming): boolean;
+  /** `isStopped` is given when it begins before an earlier stage has answered, and says whether that stopped the call. */
+  test(services: Services, call: Incoming, allowed?: Allowed | Refusal, isStopped?: Promise<boolean>): StageResult;
 };
 
 /**

@@ -2,6 +2,7 @@ import pMap from 'p-map';
 import { approvalOf } from '../../contract/catalog/defaults.ts';
 import { handOverAction } from '../../executor/hand-over.ts';
 import { approvalCovering } from '../../executor/lifecycle/plan.ts';
+import type { Call } from '../../executor/runtime.ts';
 import { keysReadUnder, readsPath } from '../../expressions/reads.ts';
 import { asTemplate } from '../../expressions/template.ts';
 import { approvalOfPolicy } from '../../guard/policies/rules.ts';
@@ -84,6 +85,9 @@ export async function admitAhead(context: Context, loop: Node, count: number, is
   return { asks, refused: refused.sort((a, b) => a.localeCompare(b, 'en', { numeric: true })) };
 }
 
+/** No refusal is recorded, since the step is admitted again when its turn comes. */
+const AHEAD: Partial<Call> = { queued: true, ahead: true, onRefusal: (_runtime, _call, refusal) => refusal.toReply() };
+
 async function admitIfAsking(
   context: Context,
   node: Node,
@@ -95,7 +99,7 @@ async function admitIfAsking(
   const found = await runtime.ledger.get(id);
   if (found || !mayWait) return found;
   const { call, refusal } = await stepCallOf(context, node, id);
-  const reply = refusal?.toReply() ?? (await runtime.admit({ ...call, queued: true, ahead: true })).reply;
+  const reply = refusal?.toReply() ?? (await runtime.admit({ ...call, ...AHEAD })).reply;
   if (reply.status !== 'refused') return runtime.ledger.get(id);
   // A `conflict` is the answer for a call that needs no approval.
   const { code } = reply.error ?? {};
