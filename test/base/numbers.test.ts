@@ -26,6 +26,17 @@ test('a double stays a double, and keeps the canonical form that stored fingerpr
   fc.assert(property, RUNS);
 });
 
+test('the canonical form is JSON with every object in the order of its keys', () => {
+  const text = fc.string({ unit: fc.constantFrom('a', '1', '"', '\\', '\n', '名', '😀', '\ud800'), maxLength: 2 });
+  const rows = fc.array(fc.array(fc.tuple(text, fc.oneof(text, fc.double({ noNaN: true, min: -1e9, max: 1e9 })))));
+  const property = fc.property(rows, (entries) => {
+    const objects = entries.map((members) => Object.fromEntries(members));
+    const expected = objects.map((object) => JSON.stringify(object, Object.keys(object).sort()));
+    expect(canonicalJson([...objects, ...objects])).toBe(`[${[...expected, ...expected]}]`);
+  });
+  fc.assert(property, { ...RUNS, numRuns: 200 });
+});
+
 test('numbers are ordered by their digits where a double cannot tell them apart', () => {
   const rising =
     '-1.00000000000000000002 -1.00000000000000000001 -1 -1e-400 0 1e-401 1e-400 0.1 0.10000000000000001 9007199254740992 9007199254740992.5 9007199254740993 99999999999999999999999 1e23'

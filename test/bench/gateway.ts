@@ -17,6 +17,7 @@ export type Calls = {
   /** Members of `params` beside order_id, as JSON with a leading comma. */
   params?: string | (() => string);
   keyed?: boolean;
+  select?: string;
   /** The status of a call that is only accepted. */
   accepted?: 'queued' | 'awaiting_approval';
   /** What else must be true of a reply. */
@@ -52,13 +53,17 @@ export function callEvent({ key }: Gateway, call: object): HttpEvent {
 
 const textOf = (text: string | (() => string)): string => (typeof text === 'string' ? text : text());
 
-export function through({ url, key }: Gateway, { ability, params = '', keyed, accepted, check }: Calls): Contender {
+export function through(
+  { url, key }: Gateway,
+  { ability, params = '', keyed, select, accepted, check }: Calls,
+): Contender {
   const headers = `authorization: Bearer ${key}\r\n`;
+  const selecting = select ? `"select":${JSON.stringify(select)},` : '';
   return async () => {
     const { send, close } = await openWire(Number(new URL(url).port));
     const call = async (id: string): Promise<void> => {
       const once = keyed ? `"idempotency_key":"${id}",` : '';
-      const asked = `{"ability_id":"${textOf(ability)}",${once}"params":{"order_id":"${id}"${textOf(params)}}}`;
+      const asked = `{"ability_id":"${textOf(ability)}",${once}${selecting}"params":{"order_id":"${id}"${textOf(params)}}}`;
       const { status, body } = await send(request('POST', '/v1/reach', headers, asked));
       const reply = JSON.parse(body);
       const right = accepted

@@ -1,5 +1,6 @@
+import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { DETECTORS } from '../../lib/contract/catalog/redaction.ts';
+import { DETECTORS, MASK } from '../../lib/contract/catalog/redaction.ts';
 import { maskerOf } from '../../lib/executor/privacy/masker.ts';
 import { openChance } from '../ledger/simulation/chance.ts';
 
@@ -130,4 +131,26 @@ it('a reply is masked once for each set of rules, however many parts of a result
   const restricted = maskerOf({ visible_to: [['pay', 'hr']] });
   const views = [restricted.json(reply), restricted.output(reply), restricted.output(reply, () => true)];
   expect(views.map(({ pay }) => pay)).toEqual(['[redacted]', undefined, 73519]);
+});
+
+describe('a long list', () => {
+  it('has every hidden value masked wherever a note repeats it, whatever their number and length', () => {
+    const text = (minLength: number) => fc.string({ unit: fc.constantFrom(...'abcXYZ名'), minLength, maxLength: 30 });
+    const property = fc.property(fc.array(text(6), { minLength: 1, maxLength: 60 }), (secrets) => {
+      const rows = secrets.map((secret, at) => ({ secret, note: `${'.'.repeat(at)}${secret.toUpperCase()}.` }));
+      const expected = secrets.map((_, at) => ({ secret: MASK, note: `${'.'.repeat(at)}${MASK}.` }));
+      expect(maskerOf({ fields: ['secret'] }).json(rows)).toEqual(expected);
+    });
+    fc.assert(property, { seed: 1, numRuns: 50 });
+  });
+
+  it('is masked by the rules of each place that it stands in', () => {
+    const list = Array.from({ length: 30 }, (_, at) => ({ pin: at }));
+    const byPath = maskerOf({ fields: ['staff.pin'] });
+    byPath.learn({ body: { staff: list } });
+    expect(byPath.json({ guests: list })).toEqual({ guests: list });
+    expect(byPath.json({ staff: list })).toEqual({ staff: list.map(() => ({ pin: MASK })) });
+    const digits = list.map(({ pin }) => `55501${100 + pin}`);
+    expect(masker.json({ ids: digits, phones: digits })).toEqual({ ids: digits, phones: digits.map(() => MASK) });
+  });
 });

@@ -16,18 +16,36 @@ function rowsOf(kb) {
   return lists.get(kb);
 }
 
+const WORDS = 'parcel late delivery customer asked about the order refund sent invoice again please call'.split(' ');
+
+/** Rows that differ from each other, as a real list's do. */
+function ticketsOf(count) {
+  const key = `${count} tickets`;
+  const ticket = (_, at) => ({
+    id: 100_000 + at,
+    email: `buyer.${(at * 7919) % 100_003}@example.com`,
+    state: at % 4 ? 'closed' : 'open',
+    cents: (at * 104_729) % 99_991,
+    note: [3, 5, 11, 13].map((step) => WORDS[Math.floor((at * 17) / step) % WORDS.length]).join(' '),
+  });
+  if (!lists.has(key)) lists.set(key, JSON.stringify(Array.from({ length: count }, ticket)));
+  return lists.get(key);
+}
+
+const LISTS = { rows: rowsOf, tickets: ticketsOf };
+
 function reply(response, status, body) {
   response.writeHead(status, ['content-type', 'application/json', 'content-length', body.length]).end(body);
 }
 
 const server = createServer((request, response) => {
   if (request.headers.authorization !== AUTHORIZATION) return reply(response, 401, '{}');
-  const [, , id, part, kb] = request.url.split('/');
+  const [, , id, part, size] = request.url.split('/');
   const done = (more = '') => {
     calls++;
     reply(response, 200, `{"id":"${id}","state":"PAID","cents":12800${more}}`);
   };
-  if (request.method === 'GET') return done(part === 'rows' ? `,"rows":${rowsOf(Number(kb))}` : '');
+  if (request.method === 'GET') return done(LISTS[part] ? `,"rows":${LISTS[part](Number(size))}` : '');
   const chunks = [];
   request.on('data', (chunk) => chunks.push(chunk));
   request.on('end', () => {
