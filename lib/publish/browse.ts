@@ -24,7 +24,9 @@ export async function readOutlinePage(
   const pages = Math.max(found.pages.length, 1);
   if (page >= pages) return new Refusal('not_found', `There is no page ${page}.`, `Ask for 0 to ${pages - 1}.`);
   const outlines = await revisions.outlines({ pages: found.pages.slice(page, page + 1) });
-  const namespaces = seesAll ? head.namespaces.map((each) => each.namespace) : undefined;
+  const namespaces = seesAll
+    ? head.namespaces.flatMap((each) => (each.abilities > 0 || each.mirror ? each.namespace : []))
+    : undefined;
   return { namespace, revision: found.revision, pages, room: roomFor(head, namespace), namespaces, outlines };
 }
 

@@ -238,6 +238,7 @@ test('systems that share a secret share its line of refresh tokens, and not thei
 test.each([
   ['is busy', (res) => answer(res, 429)],
   ['is unavailable', (res) => answer(res, 503)],
+  ['is behind a firewall', showPage(403)],
   ['refuses the client', (res) => answer(res, 401, { error: 'invalid_client' })],
 ])('a refresh token is kept when its server %s', async (_, fault) => {
   const { send, presented } = await singleUse(fault);

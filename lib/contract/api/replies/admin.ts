@@ -35,7 +35,7 @@ export const outlinePageSchema = object(
     pages: integer,
     /** How many abilities this namespace may hold, beside those of the others. */
     room: integer,
-    /** Only for the first admin: all that have a catalog. */
+    /** Only for the first admin: all that have abilities or peers. */
     namespaces: z.array(text).optional(),
     outlines: z.array(outline),
   },
