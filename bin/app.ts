@@ -5,7 +5,7 @@ import { AgentReach, type AgentReachProps } from '../lib/index.ts';
 // npx cdk deploy -c stack=AgentReachStaging -c retentionDays=30
 const app = new App();
 const EMBEDDINGS = ['embeddingsUrl', 'embeddingsModel', 'embeddingsDimensions', 'embeddingsKeySecret'];
-const OPTIONS = ['stack', 'retentionDays', 'restoredLedger', 'restoredRegistry', ...EMBEDDINGS];
+const OPTIONS = ['stack', 'retentionDays', ...EMBEDDINGS, 'restoredLedger', 'restoredRegistry'];
 // The CDK's own context has a colon in its names, but for these.
 const OF_THE_CDK = /:|^(cli-telemetry|acknowledged-issue-numbers)$/;
 const stray = Object.keys(app.node.getAllContext()).find((name) => !OPTIONS.includes(name) && !OF_THE_CDK.test(name));

@@ -39,7 +39,7 @@ test("a catalog's only ability is found by meaning", () => {
 });
 
 test('an ability that fits one sentence of the query rises', () => {
-  expect(order({ sentences: [0.8] })[0]).toBe(0);
+  expect(order({ sentences: [0.8] })).toEqual([1, 0, 2, 4]);
 });
 
 test('an ability without a vector keeps its place among those with one', () => {

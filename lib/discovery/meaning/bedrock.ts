@@ -1,7 +1,7 @@
+import { BedrockRuntimeClient, InvokeModelCommand } from '@aws-sdk/client-bedrock-runtime';
 import pMap from 'p-map';
 import * as z from 'zod';
 import { clientConfig, withoutRetries } from '../../aws/clients.ts';
-import { BedrockRuntimeClient, InvokeModelCommand } from '../../aws/embeddings-sdk.ts';
 import { EMBEDDING_MODEL, type Environment } from '../../aws/settings.ts';
 import type { Provider } from './embedder.ts';
 import { EmbeddingError } from './error.ts';

@@ -17,7 +17,7 @@ export type Likeness = {
   unrelated: number;
 };
 
-const MEANING_WEIGHT = 1.5;
+const MEANING_WEIGHT = 1.6;
 /** The text of many params is a little like many queries. */
 const REQUIRED_PARAM_COST = 0.08;
 /** So many of the best are also compared with each sentence, since a request often has one for each thing it wants. */
@@ -26,7 +26,7 @@ const COMPARED_BY_SENTENCE = 100;
  * An ability that shares no word with the query must be this far along the way from "unrelated" to "the same text".
  * Among more abilities, one gets further by chance.
  */
-const NEAR = { least: 0.15, perTenfold: 0.065, most: 0.3 };
+const NEAR = { least: 0.12, perTenfold: 0.08, most: 0.3 };
 const AGREEMENT = { among: 5, least: 0.65 };
 
 export function fuse(scores: Float64Array, cards: IndexedAbility[], likeness: Likeness): void {
@@ -49,7 +49,10 @@ export function fuse(scores: Float64Array, cards: IndexedAbility[], likeness: Li
   }
   for (const [at, cosine] of cosines.entries()) if (!Number.isNaN(cosine)) score(at, cosine);
   const best = bestOf(scores, COMPARED_BY_SENTENCE).filter((at) => !Number.isNaN(cosines[at]));
-  for (const at of best) score(at, Math.max(cosines[at] as number, bySentence(at)));
+  for (const at of best) {
+    const whole = cosines[at] as number;
+    score(at, (whole + Math.max(whole, bySentence(at))) / 2);
+  }
 
   // An ability that still lacks its vector gains in the same proportion as the best that have one.
   const leaders = best.slice(0, AGREEMENT.among);

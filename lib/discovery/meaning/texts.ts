@@ -1,4 +1,4 @@
-import { isObject } from '../../base/json.ts';
+import { isObject, type JsonObject } from '../../base/json.ts';
 import { clip } from '../../base/text.ts';
 import type { AnyAbility } from '../../contract/catalog/workflow.ts';
 import { inputSchemaOf } from '../../schema/schema.ts';
@@ -24,6 +24,7 @@ export const UNRELATED = [
 
 // About 250 tokens of English, past which small models read nothing.
 const CHARACTERS = 1000;
+const PARAM_CHARACTERS = 100;
 const TRIGGERS = { most: 31, weight: 0.7 };
 
 function inWords(name: string): string {
@@ -35,8 +36,10 @@ export function textsOf(ability: AnyAbility): string[] {
   const { ability_id, name, description, trigger = [] } = ability;
   const { properties } = inputSchemaOf(ability);
   const params = Object.entries(isObject(properties) ? properties : {}).map(([param, schema]) => {
-    const about = isObject(schema) && typeof schema.description === 'string' ? schema.description : '';
-    return `${inWords(param)}: ${about}`;
+    const { description: about, enum: values } = isObject(schema) ? schema : ({} as JsonObject);
+    const parts = [about, Array.isArray(values) ? values.filter((value) => typeof value === 'string').join(', ') : ''];
+    const said = parts.flatMap((part) => (part && typeof part === 'string' ? clip(part, PARAM_CHARACTERS) : []));
+    return `${inWords(param)}: ${said.join(' ')}`;
   });
   const own = [`${inWords(name || ability_id)}: ${description}`, ...params].join('\n');
   const step = Math.ceil(trigger.length / TRIGGERS.most);

@@ -43,9 +43,19 @@ export function unpackVector(text: string): PackedVector {
   return { bytes, length: Math.sqrt(squares) || 1 };
 }
 
-/** A search runs this for every ability. It does not share `dot`, whose many kinds of arrays make it several times slower. */
+/** A search runs this for every ability. Four sums keep the processor busier than one, as `dot` has. */
 export function cosineOf(query: Vector, { bytes, length }: PackedVector): number {
-  let sum = 0;
-  for (let at = 0; at < bytes.length; at++) sum += (query[at] as number) * (bytes[at] as number);
-  return sum / length;
+  let a = 0;
+  let b = 0;
+  let c = 0;
+  let d = 0;
+  let at = 0;
+  for (const end = bytes.length - 3; at < end; at += 4) {
+    a += (query[at] as number) * (bytes[at] as number);
+    b += (query[at + 1] as number) * (bytes[at + 1] as number);
+    c += (query[at + 2] as number) * (bytes[at + 2] as number);
+    d += (query[at + 3] as number) * (bytes[at + 3] as number);
+  }
+  for (; at < bytes.length; at++) a += (query[at] as number) * (bytes[at] as number);
+  return (a + b + c + d) / length;
 }
