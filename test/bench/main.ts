@@ -16,12 +16,12 @@ import { mesh } from './sections/mesh.ts';
 import { plans } from './sections/plans.ts';
 import { policies } from './sections/policies.ts';
 import { backlog, delivery } from './sections/queue.ts';
-import { requests } from './sections/requests.ts';
 import { search } from './sections/search.ts';
 import { sizes } from './sections/sizes.ts';
 import { soak } from './sections/soak.ts';
 import { sweep } from './sections/sweep.ts';
 import { tools } from './sections/tools.ts';
+import { trips } from './sections/trips.ts';
 import { workflows } from './sections/workflows.ts';
 import { type System, startSystem } from './system.ts';
 
@@ -32,7 +32,7 @@ const SECTIONS = {
   tools,
   connectors,
   search,
-  requests,
+  trips,
   catalog,
   policies,
   sizes,

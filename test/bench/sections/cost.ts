@@ -2,6 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { createServer } from 'node:http';
 import { ENV } from '../../../lib/aws/settings.ts';
 import { listen } from '../../../lib/local/listen.ts';
+import { watchStorage } from '../../support/round-trips.ts';
+import { assertSucceeded, eventOf, type Kind, PAUSE_MS, WITH_LIMITED } from '../agent-calls.ts';
 import {
   ASSUMED,
   bytesOfLines,
@@ -11,12 +13,10 @@ import {
   pricesOfWorkflow,
   readTemplate,
 } from '../bill.ts';
-import { callEvent } from '../gateway.ts';
 import type { Section } from '../main.ts';
 import { atSectionEnd, helper } from '../processes.ts';
 import { atMost, figure, NO_TARGET, show } from '../report.ts';
 import { countRequests, startStack } from '../stack.ts';
-import { wrongReply } from '../system.ts';
 import { bytesOf, openMeter } from '../units.ts';
 
 const SYSTEM_MS = 30;
@@ -25,10 +25,15 @@ const KEPT_MONTHS = 3;
 /** What DynamoDB adds to each item and index entry that it stores, and the keys in such an entry. */
 const [ITEM_OVERHEAD, ENTRY_BYTES] = [100, 110];
 
-const KINDS = [
+const TYPICAL = { inTask: true, pauseMs: PAUSE_MS };
+
+/** A pause moves the clock past what the sweeper rolls up, so such a kind takes that part from column `rolledUpAs`. */
+const KINDS: (Kind & { name: string; target?: number; rolledUpAs?: number })[] = [
   { name: 'audit: log read', ability_id: 'read.log', target: 2 },
   { name: 'recorded read', ability_id: 'read.recorded', target: 3.5 },
   { name: 'keyed write', ability_id: 'write.sync', target: 6.5, keyed: true },
+  { name: "a model's read", ability_id: 'read.limited', ...TYPICAL, rolledUpAs: 1 },
+  { name: "a model's write", ability_id: 'write.limited', ...TYPICAL, rolledUpAs: 2 },
 ];
 
 type Invoked = { results: { body: string }[]; lines: string[]; cpuMs: number };
@@ -45,18 +50,20 @@ export const cost: Section = async ({ quick }) => {
     }),
   );
   atSectionEnd(system.stop);
-  const [stack, template] = [await startStack(system), await readTemplate()];
+  const [stack, template] = [await startStack(system, WITH_LIMITED), await readTemplate()];
   const meter = openMeter();
   const counter = await countRequests(stack, meter.note);
+  const storage = await watchStorage({ ...stack.env, ...counter.env });
+  atSectionEnd(storage.stop);
 
   function start(name: string) {
-    const env = { ...stack.env, ...counter.env, [ENV.stack]: 'AgentReach', [ENV.indexShards]: undefined };
+    const env = { ...stack.env, ...storage.env, [ENV.stack]: 'AgentReach', [ENV.indexShards]: undefined };
     const { ask } = helper('billed.mjs', ['--no-warnings'], { ...env, FUNCTION: name });
     async function invoke(events: object[]) {
       const invoked = await ask<Invoked>('invoke', events);
       return { ...invoked, units: meter.take(), requests: counter.take().length };
     }
-    return { ...template.functionOf(name), invoke };
+    return { ...template.functionOf(name), invoke, ask };
   }
   const [gateway, sweeper] = [start('gateway'), start('sweeper')];
   const rollUp = () => sweeper.invoke([{ duty: 'measure', settled: Date.now() }]);
@@ -66,45 +73,47 @@ export const cost: Section = async ({ quick }) => {
   for (let round = 0; round < 3; round++) await sweeper.invoke(template.duties);
   const idle = await sweeper.invoke(template.duties);
 
-  let orders = 1_000_000;
   const columns = [];
-  for (const { ability_id, keyed } of KINDS) {
+  for (const kind of KINDS) {
     async function run(count: number) {
-      const events = Array.from({ length: count }, () => {
-        const params = { order_id: `SO-${++orders}`, cents: keyed && 2000 };
-        return callEvent(stack.gateway, { ability_id, params, idempotency_key: keyed && randomUUID() });
-      });
-      const invoked = await gateway.invoke(events);
-      const wrong = invoked.results.find(
-        ({ body }) => JSON.parse(body).status !== 'succeeded' || JSON.parse(body).warnings,
-      );
-      if (wrong) throw wrongReply('The gateway', wrong.body);
+      const invoked = await gateway.invoke(Array.from({ length: count }, () => eventOf(stack.gateway, kind)));
+      assertSucceeded(invoked.results);
       return invoked;
     }
     delayMs = 0;
+    await gateway.ask('pauseFor', kind.pauseMs ?? 0);
     await run(warming);
+    // The fewer of two, since one call of a busy instance may meet the refresh of its caches.
+    const countTrips = async () => (await storage.roundsOf(50, () => run(1))).length;
+    const trips = Math.min(await countTrips(), await countTrips());
     await rollUp();
     const empty = await rollUp();
     meter.items.clear();
     delayMs = SYSTEM_MS;
-    const { units, lines, cpuMs, requests } = await run(calls);
-    const records = [...meter.items.values()];
+    const { units, lines, cpuMs } = await run(calls);
+    const records = [...meter.items.values()].filter(({ record }) => record);
     const rolled = await rollUp();
 
-    const waitMs = SYSTEM_MS + ASSUMED.overheadMs + (requests / calls) * ASSUMED.dynamoDbMs;
+    const waitMs = SYSTEM_MS + ASSUMED.overheadMs + trips * ASSUMED.dynamoDbMs;
     const ms = gateway.billedMs(cpuMs / calls, waitMs);
     const twice = gateway.memoryMb * 2;
     const logBytes = bytesOfLines(lines) / calls;
     const itemBytes = records.reduce((sum, item) => sum + bytesOf(item), 0) / calls;
-    const entries = records.flatMap((item) => ['time_shard', 'due_shard', 'fingerprint'].filter((key) => item[key]));
+    const entries = records.flatMap((item) =>
+      ['time_shard', 'due_shard', 'fingerprint', 'task'].filter((key) => item[key]),
+    );
     const tableBytes = itemBytes + (ITEM_OVERHEAD * records.length) / calls;
     const indexBytes = (entries.length * (ITEM_OVERHEAD + ENTRY_BYTES)) / calls;
     // Buckets are written once a minute however many calls they count, so only the reads grow with the calls.
-    const rollupReads = Math.max(0, rolled.units.reads - empty.units.reads);
-    const rollupMs = records.length > 0 ? Math.max(0, sweeperMs(rolled) - sweeperMs(empty)) : 0;
+    const [rollupReads, rollupMs] = columns[kind.rolledUpAs]?.rollup ?? [
+      Math.max(0, rolled.units.reads - empty.units.reads),
+      records.length > 0 ? Math.max(0, sweeperMs(rolled) - sweeperMs(empty)) : 0,
+    ];
     columns.push({
+      rollup: [rollupReads, rollupMs],
       counted: {
         'CPU ms': cpuMs / calls,
+        'round trips in a row': trips,
         [`billed ms at ${gateway.memoryMb} MB`]: ms,
         'bytes of the record': itemBytes,
         'table write units': units.writes / calls,
@@ -124,7 +133,7 @@ export const cost: Section = async ({ quick }) => {
         "the call's log line": logBytes * PRICES.logByte,
         "Lambda's own log lines": gateway.platformBytes * PRICES.logByte,
         'access log': template.accessBytes * PRICES.logByte,
-        'a credential read each minute': (ms / 60_000) * PRICES.secretCall,
+        'a credential read each minute': ((ms + (kind.pauseMs ?? 0)) / 60_000) * PRICES.secretCall,
       },
       addedByTwice: gateway.priceOf(gateway.billedMs(cpuMs / calls, waitMs, twice), twice) - gateway.priceOf(ms),
       kept:
@@ -145,7 +154,7 @@ export const cost: Section = async ({ quick }) => {
     ]);
   const heads = ['', ...KINDS.map(({ name }) => name)];
   show(
-    `Per call, over ${calls} calls to one busy instance.`,
+    `Per call, over ${calls} calls to one instance.`,
     heads,
     rowsOf('counted', (value) => figure(value)),
   );
@@ -160,7 +169,7 @@ export const cost: Section = async ({ quick }) => {
         dollars(columns[at].kept),
         dollars(total + columns[at].addedByTwice),
         dollars(total),
-        ...atMost(total * 1e6, target),
+        ...(target ? atMost(total * 1e6, target) : NO_TARGET),
       ];
     }),
   );
