@@ -139,7 +139,7 @@ test('search --explain says which words counted where, and what avoid_when took'
 
 test('the commands of docs/agents/search.md find something', async () => {
   const page = readFileSync(new URL('../../docs/agents/search.md', import.meta.url), 'utf8');
-  const lines = page.match(/(?<=^agent-reach ).*/gm);
+  const lines = page.match(/(?<=^agent-reach )search .*/gm);
   expect(lines).toHaveLength(2);
   for (const line of lines) {
     const args = line.match(/'[^']*'|\S+/g).map((word) => word.replaceAll("'", ''));
