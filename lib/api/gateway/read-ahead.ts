@@ -36,7 +36,9 @@ export function openReadAhead(runtime: Runtime): (event: HttpEvent, atMcp: boole
   let lastAt = 0;
   return (event, atMcp) => {
     const now = Date.now();
-    if (now - lastAt < ((event.body?.length ?? 0) > LARGE_BODY ? FRESH_MS : GAP_MS)) return undefined;
+    if (Math.abs(now - lastAt) < ((event.body?.length ?? 0) > LARGE_BODY ? FRESH_MS : GAP_MS)) return undefined;
+    // A client's first call often follows its handshake or its listing at once.
+    if (atMcp && !event.isBase64Encoded && !event.body?.includes('tools/call')) return undefined;
     const isFirst = lastAt === 0;
     lastAt = now;
     return readAhead(runtime, () => wantedBy(event, atMcp), isFirst);
