@@ -17,10 +17,10 @@ export function masksIn(value: Json | undefined): Damage[] {
     const visit = (part: Json | undefined): void => {
       if (typeof part === 'string' && part.includes(MASK)) report({ path: [...path], kind: 'masked' });
       if (!isContainer(part)) return;
-      for (const [key, member] of membersOf(part)) {
+      for (const key of Array.isArray(part) ? part.keys() : Object.keys(part)) {
         if (typeof key === 'string' && key.includes(MASK)) report({ path: [...path], kind: 'masked', open: true });
         path.push(key);
-        visit(member);
+        visit((part as JsonObject)[key]);
         path.pop();
       }
     };

@@ -17,13 +17,14 @@ function sample<T>(items: T[]): T[] {
 }
 
 function ofObjects(objects: JsonObject[], depth: number): string {
-  const keys = [...new Set(objects.flatMap((object) => Object.keys(object).slice(0, MOST_KEYS + 1)))];
-  const members = keys.slice(0, MOST_KEYS).map((key) => {
-    const values = objects.flatMap((object) => (Object.hasOwn(object, key) ? [object[key] as Json] : []));
+  const keys = new Set<string>();
+  for (const object of objects) for (const key of Object.keys(object).slice(0, MOST_KEYS + 1)) keys.add(key);
+  const members = [...keys].slice(0, MOST_KEYS).map((key) => {
+    const values = objects.filter((object) => Object.hasOwn(object, key)).map((object) => object[key] as Json);
     const name = NAME.test(key) ? key : JSON.stringify(key);
     return `${name}${values.length < objects.length ? '?' : ''}: ${ofValues(values, depth - 1)}`;
   });
-  return `{${[...members, ...(keys.length > MOST_KEYS ? ['…'] : [])].join(', ')}}`;
+  return `{${[...members, ...(keys.size > MOST_KEYS ? ['…'] : [])].join(', ')}}`;
 }
 
 function ofValues(values: Json[], depth: number): string {

@@ -11,12 +11,22 @@ const PIECES_PER_JOIN = 4096;
 /** The text with one mask for each run of overlapping parts that `search` finds. */
 export function maskFound(text: string, search: Search): string {
   let ends: Int32Array | number[] | undefined;
+  // Most texts have no part or one, and need no list.
+  let firstStart = -1;
+  let firstEnd = 0;
   search(text, (start, end) => {
+    if (firstStart < 0 || start === firstStart) {
+      firstStart = start;
+      firstEnd = Math.max(firstEnd, end);
+      return;
+    }
     // A typed array is slow to make, and half the size.
     ends ??= text.length > 1000 ? new Int32Array(text.length) : new Array<number>(text.length).fill(0);
     if (end > (ends[start] as number)) ends[start] = end;
   });
-  if (!ends) return text;
+  if (firstStart < 0) return text;
+  if (!ends) return text.slice(0, firstStart) + MASK + text.slice(firstEnd);
+  ends[firstStart] = firstEnd;
 
   let [masked, done] = ['', 0];
   const pieces: string[] = [];

@@ -15,6 +15,8 @@ const inUrl = (value: string): string => encodeURIComponent(asUtf8(value));
 /** As a URL, a form, JSON or XML usually carries it. */
 export function usualSpellingsOf(value: string): string[] {
   if (/^[\w.-]*$/.test(value)) return [];
+  // An address or a time, of which a reply may have thousands, is escaped only in a URL, and in one way.
+  if (/^[\w.@:+/=-]*$/.test(value)) return [encodeURIComponent(value)];
   const component = inUrl(value);
   const strict = component.replace(/[!'()~]/g, (char) => `%${char.charCodeAt(0).toString(16)}`);
   return others(value, [component, strict, strict.split('%20').join('+'), inJson(value), inXml(value)]);
