@@ -17,17 +17,18 @@ export function explain(
   avoidWhen: string[] = [],
   similarity?: number,
 ): Explanation {
-  const terms = ranking.matches.flatMap(({ term, worth, postings }) => {
+  const terms = ranking.matches.flatMap(({ term, worth, postings, place }) => {
     const found = postings.findIndex((position, n) => n % 2 === 0 && position === at);
     if (found < 0) return [];
     const counts = postings[found + 1] as number;
-    const score = rounded(worth * fitOf(view, view.cards[at] as IndexedAbility, counts));
+    const score = rounded(worth * fitOf(view, view.cards[at] as IndexedAbility, counts, place));
     return { term, score, fields: FIELDS.filter((_, field) => countIn(counts, field) > 0) };
   });
   const avoided = ranking.avoided.get(at);
   return {
     score: rounded(ranking.scores[at] as number),
     terms: terms.sort((a, b) => b.score - a.score).slice(0, TERMS_SHOWN),
+    command: rounded(ranking.commanded.get(at) ?? 0) || undefined,
     exact_id: ranking.exact.has(at) || undefined,
     avoided: avoided && { phrase: avoidWhen[avoided.phrase] as string, factor: rounded(avoided.factor) },
     similarity: similarity === undefined || Number.isNaN(similarity) ? undefined : rounded(similarity),

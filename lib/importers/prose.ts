@@ -23,6 +23,12 @@ export function sentences(...parts: (string | false | undefined)[]): string {
   return text;
 }
 
+/** A name such as `listSiteFiles` or `list_site_files`, with spaces between its words. */
+export function spelledOut(name: string): string {
+  const words = name.replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|[\s._-]+/g, ' ').trim();
+  return words.charAt(0).toUpperCase() + words.slice(1);
+}
+
 /** Text as part of an id or a name. */
 export function slugOf(text: string): string {
   return text.replace(/[^\w.-]+/g, '_').replace(/^[_.-]+|(?<![_.-])[_.-]+$/g, '');

@@ -40,6 +40,7 @@ test.each([
   ['reimburse them', 'refund.create'],
   ['还有多少库存？', 'zh'],
   ['帮我退款', 'refund.create'],
+  ['明天的天气', 'getWeatherForecast'],
   ['部屋の予約', 'ja'],
   ['비밀번호 변경', 'ko'],
   ['ร้านอาหาร', 'th'],
@@ -118,6 +119,20 @@ test('a huge schema adds a bounded number of terms, its outer params first', () 
 test('a value in the query leads to the ability that takes its kind', () => {
   const by = (name) => ability(`user.by${name.length}`, 'Finds a user.', { input: { [name]: { type: 'string' } } });
   expect(searchIn([by('name'), by('email')])('the user ann@shop.test')[0]).toBe('user.by5');
+});
+
+test('a synonym in a description counts for more than one that a param mentions', () => {
+  const passing = ability('a', 'Stores it.', { input: { picture: { type: 'string', desc: 'A picture' } } });
+  expect(searchIn([passing, ability('b', 'Finds a picture in a large archive.')])('photo')).toEqual(['b', 'a']);
+});
+
+test('words in quotes count for less than those around them', () => {
+  const find = searchIn([ability('a', 'Kettle.'), ability('b', 'Reminder.')]);
+  expect(find('"kettle" reminder')).toEqual(['b', 'a']);
+});
+
+test('two characters of one Chinese word count for more than two that are only neighbours', () => {
+  expect(searchIn([ability('a', '园门'), ability('b', '公园')])('公园门口')).toEqual(['b', 'a']);
 });
 
 test('a page gives back every term that went into it, whatever the text', () => {

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { cliAt } from '../cli/support.ts';
+import { askEveryday, shareIn } from '../discovery/everyday/ask.ts';
 import { useGateway } from '../e2e/support.ts';
 import { startGitea } from './server.ts';
 
@@ -43,6 +44,15 @@ test('every operation of its description is imported, and the form of its token 
   const { paths } = await (await fetch(`${gitea.url}/swagger.v1.json`)).json();
   expect(imported).toMatchObject({ abilities: Object.values(paths).flatMap(Object.keys).length, skipped: [] });
   expect(imported.warnings).toEqual([expect.stringContaining('prepended with "token"')]);
+});
+
+test('everyday words find its operations', async () => {
+  const tuned = await askEveryday(world.gateway, key, 'tuning', 'gitea');
+  const heldOut = await askEveryday(world.gateway, key, 'held-out', 'gitea');
+  expect(tuned).toContainEqual({ q: 'open an issue', place: 1 });
+  expect(tuned).toContainEqual({ q: 'close an issue', place: 1 });
+  expect(shareIn(tuned, 5)).toBeGreaterThanOrEqual(92);
+  expect(shareIn(heldOut, 5)).toBeGreaterThanOrEqual(85);
 });
 
 test('a list says that it is a part until its last page, and paginate reads all of it', async () => {

@@ -56,6 +56,18 @@ test('the same document again changes nothing, nor does a dry run', async () => 
   expect(snapshot()[BINS]).toBe(edited);
 });
 
+test('an operation that was described by its route alone gains the words of its name, unless it was edited', async () => {
+  const { run, edit, catalog } = project();
+  const routes = (get?, post?) => ({ '/bins': { get: operation('listBins', get), post: operation('add_bin', post) } });
+  await run(routes('GET /bins', 'POST /bins'));
+  edit(BINS, 'description: POST /bins', 'description: Mine.');
+  await run(routes());
+  expect(await catalog()).toMatchObject({
+    listBins: { description: 'List Bins (GET /bins)' },
+    add_bin: { description: 'Mine.' },
+  });
+});
+
 test.each(['\n', '\r\n'])('a newer document shows what changed, and keeps edits and comments (%j)', async (end) => {
   const { run, edit, read, catalog } = project();
   await run(FIRST);

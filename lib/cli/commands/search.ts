@@ -31,10 +31,11 @@ export async function search(words: string[], { scene, limit, explain }: Options
 
 function reasons(explanation?: Explanation): string[] {
   if (!explanation) return [];
-  const { score, exact_id, terms, similarity, avoided } = explanation;
+  const { score, exact_id, terms, command, similarity, avoided } = explanation;
   return [
     `score ${score}${exact_id ? ', since the query is its id' : ''}`,
     ...columns(terms.map(({ term, score, fields }) => [`+${score.toFixed(2)}`, term, `in ${fields.join(', ')}`])),
+    ...(command ? [`+${command.toFixed(2)}, since its id fits the query's verb and object`] : []),
     ...(similarity ? [`similarity of meaning ${similarity}`] : []),
     ...(avoided ? [`times ${avoided.factor}, for avoid_when "${avoided.phrase}"`] : []),
   ].map((line) => `    ${line}`);

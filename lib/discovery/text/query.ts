@@ -1,5 +1,6 @@
+import { glossesIn } from './chinese.ts';
 import { synonymsOf } from './synonyms.ts';
-import { idTermOf, type Kind, termsOf } from './terms.ts';
+import { idTermOf, type Kind, type Term, termsOf, wordsIn } from './terms.ts';
 
 /** `guess` marks what the query only implies. `sentences` are the numbers of those that have the term. */
 export type QueryTerm = {
@@ -10,6 +11,8 @@ export type QueryTerm = {
   sentences: Set<number>;
   /** For a synonym: the query's own word. */
   standsFor?: string;
+  /** Where a guess is to be trusted: in what an ability says that it is about, or in what it takes. */
+  place?: 'topic' | 'param';
 };
 
 const SENTENCE_END = /(?<=[.?!])\s+|[。？！\n]/;
@@ -32,47 +35,81 @@ const VALUES: [shape: RegExp, words: string, weight: number][] = [
   [/\b(in|at|near|from|to) \p{Lu}\p{Ll}/u, 'location city', 0.5],
 ];
 
-const SYNONYM_WEIGHT = 0.4;
+const SYNONYM_WEIGHT = 0.55;
+const TRANSLATION_HINT = 0.3;
 const POSITION_DECAY = 0.025;
-const PREFIX_MATCH = { weight: 0.3, letters: 4, shared: 5, most: 10 };
+const PREFIX_MATCH = { weight: 0.2, letters: 4, shared: 5, most: 10 };
+// What is in quotes is a value to pass on, such as a title, and says less about which ability is wanted.
+const QUOTED = { pattern: /"[^"]*"|“[^“”]*”|‘[^‘’]*’|《[^《》]*》|(?<!\w)'[^']*'(?!\w)/g, weight: 0.7 };
+// Two characters from neighbouring words are rare by accident, and so would count for too much.
+const ACROSS_WORDS_WEIGHT = 0.6;
+
+type Found = Omit<QueryTerm, 'kind' | 'count' | 'sentences'>;
+
+let segmenter: Intl.Segmenter | undefined;
 
 /** `startingWith` gives the indexed words that have a prefix. */
 export function readQuery(text: string, startingWith: (prefix: string) => string[]): QueryTerm[] {
   const terms = new Map<string, QueryTerm>();
-  const guesses: [term: string, weight: number, sentence: number, standsFor?: string][] = [];
-  function add(term: string, kind: QueryTerm['kind'], weight: number, sentence: number, standsFor?: string): void {
-    const known = terms.get(term) ?? { term, kind, weight, count: 0, sentences: new Set(), standsFor };
+  function add({ term, weight, standsFor, place }: Found, kind: QueryTerm['kind'], sentence: number): void {
+    const known = terms.get(term) ?? { term, kind, weight, standsFor, place, count: 0, sentences: new Set() };
     if (known.kind !== kind) return;
     known.count++;
     known.sentences.add(Math.min(sentence, MAX_SENTENCES - 1));
     terms.set(term, known);
   }
 
-  const sentences = sentencesOf(text);
-  for (const [at, sentence] of sentences.entries()) {
-    let words = 0;
-    for (const { term, kind, weight: own } of termsOf(sentence)) {
-      // An English sentence says first what is wanted, and then the details.
-      const english = kind === 'word' && term < '\x80';
-      const weight = english ? own / (1 + POSITION_DECAY * ++words) : own;
-      add(term, kind, weight, at);
-      if (english) for (const other of synonymsOf(term)) guesses.push([other, weight * SYNONYM_WEIGHT, at, term]);
-      if (kind !== 'word' || term.length < PREFIX_MATCH.letters) continue;
-      for (const prefixMatch of prefixMatchesOf(term, startingWith))
-        guesses.push([prefixMatch, weight * PREFIX_MATCH.weight, at]);
-    }
-    for (const word of sentence.match(/[\w.-]+/g) ?? []) if (ID.test(word)) guesses.push([idTermOf(word), 1, at]);
-    for (const [shape, names, weight] of VALUES) {
-      if (!shape.test(sentence)) continue;
-      for (const { term, kind } of termsOf(names)) if (kind === 'word') guesses.push([term, weight, at]);
-    }
+  const sentences = sentencesOf(text).map((sentence) => ({ sentence, stated: statedIn(sentence) }));
+  for (const [at, { stated }] of sentences.entries()) for (const term of stated) add(term, term.kind, at);
+  for (const [at, { sentence, stated }] of sentences.entries()) {
+    for (const guess of guessesFor(sentence, stated, startingWith)) add(guess, 'guess', at);
   }
-  for (const [term, weight, sentence, standsFor] of guesses) add(term, 'guess', weight, sentence, standsFor);
   return [...terms.values()];
+}
+
+function statedIn(sentence: string): Term[] {
+  const termsIn = (text: string): Set<string> | undefined =>
+    text === sentence ? undefined : new Set(termsOf(text).map(({ term }) => term));
+  const unquoted = termsIn(sentence.replace(QUOTED.pattern, ' '));
+  const withinWords = termsIn(sentence.replace(/\p{sc=Han}{2,}/gu, spaced));
+  let words = 0;
+  return termsOf(sentence).map(({ term, kind, weight }) => {
+    // An English sentence says first what is wanted, and then the details.
+    if (kind === 'word' && term < '\x80') weight /= 1 + POSITION_DECAY * ++words;
+    if (unquoted?.has(term) === false) weight *= QUOTED.weight;
+    if (withinWords?.has(term) === false) weight *= ACROSS_WORDS_WEIGHT;
+    return { term, kind, weight };
+  });
+}
+
+function spaced(chinese: string): string {
+  segmenter ??= new Intl.Segmenter('zh', { granularity: 'word' });
+  return Array.from(segmenter.segment(chinese), ({ segment }) => segment).join(' ');
+}
+
+function* guessesFor(sentence: string, stated: Term[], startingWith: (prefix: string) => string[]): Iterable<Found> {
+  for (const { term: word, kind, weight } of stated) {
+    if (kind !== 'word') continue;
+    for (const term of synonymsOf(word))
+      yield { term, weight: weight * SYNONYM_WEIGHT, place: 'topic', standsFor: word };
+    for (const term of prefixMatchesOf(word, startingWith))
+      yield { term, weight: weight * PREFIX_MATCH.weight, place: 'topic' };
+  }
+  for (const { word, english, others } of glossesIn(sentence)) {
+    // Where the catalog has the Chinese word itself, its English is only a further hint.
+    const share = startingWith(word.slice(0, 2)).length > 0 ? TRANSLATION_HINT : 1;
+    for (const { term, weight } of wordsIn(english)) yield { term, weight: weight * share };
+    for (const term of others) yield { term, weight: SYNONYM_WEIGHT, standsFor: word };
+  }
+  for (const word of sentence.match(/[\w.-]+/g) ?? []) if (ID.test(word)) yield { term: idTermOf(word), weight: 1 };
+  for (const [shape, names, weight] of VALUES) {
+    if (shape.test(sentence)) for (const { term } of wordsIn(names)) yield { term, weight, place: 'param' };
+  }
 }
 
 /** Words that begin alike: what the stemmer misses, half-typed words, and inflections in other languages. */
 function prefixMatchesOf(word: string, startingWith: (prefix: string) => string[]): string[] {
+  if (word.length < PREFIX_MATCH.letters) return [];
   const shared = word.slice(0, PREFIX_MATCH.shared);
   const alike = (other: string): boolean => other.startsWith(shared) || word.startsWith(other);
   return startingWith(word.slice(0, PREFIX_MATCH.letters)).filter(alike).slice(0, PREFIX_MATCH.most);

@@ -9,7 +9,8 @@ const LINES = `
 create add make generate insert register
 delete remove erase discard drop
 update change modify edit alter amend
-cancel revoke terminate abort void
+cancel revoke terminate abort void > stop
+copy duplicate clone
 search lookup query locate seek browse
 start begin launch initiate
 stop halt pause suspend
@@ -48,7 +49,7 @@ resume cv
 salary wage payroll compensation
 shipment shipping delivery parcel package freight courier
 inventory stock warehouse
-ticket issue incident
+ticket issue incident > bug
 problem error bug fault failure
 task todo chore
 meeting appointment event calendar schedule agenda
@@ -126,6 +127,8 @@ charity nonprofit donation donate
 review rating feedback opinion
 `;
 
+const NONE = new Set<string>();
+
 let table: Map<string, Set<string>> | undefined;
 
 function tableOf(): Map<string, Set<string>> {
@@ -140,7 +143,7 @@ function tableOf(): Map<string, Set<string>> {
 }
 
 /** From a stem to stems. */
-export function synonymsOf(word: string): Iterable<string> {
+export function synonymsOf(word: string): ReadonlySet<string> {
   table ??= tableOf();
-  return table.get(word) ?? [];
+  return table.get(word) ?? NONE;
 }

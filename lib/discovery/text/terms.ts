@@ -1,7 +1,7 @@
 import { stem } from 'porter2';
 import { isParticle, LIGHT_WORDS, STOP_WORDS } from './words.ts';
 
-/** Any change in what this file gives needs a new SEARCH_VERSION. */
+/** Any change in the terms or kinds that this file gives needs a new SEARCH_VERSION. */
 
 /**
  * A `word` is a stem, or two characters of a script that has no spaces. A `pair` is two neighbouring stems. A `form`
@@ -27,7 +27,7 @@ export function termsOf(text: string): Term[] {
     if (run) {
       let before = '';
       for (const character of run) {
-        terms.push({ term: character, kind: 'character', weight: 0.3 });
+        terms.push({ term: character, kind: 'character', weight: 0.65 });
         if (before) terms.push({ term: before + character, kind: 'word', weight: 1 });
         before = character;
       }
@@ -53,6 +53,10 @@ export function termsOf(text: string): Term[] {
   return terms;
 }
 
+export function wordsIn(text: string): Term[] {
+  return termsOf(text).filter(({ kind }) => kind === 'word');
+}
+
 /** In no order, so that "cancel order" meets `order.cancel`. */
 function pairOf(a: Term, b: Term): Term {
   const term = a.term < b.term ? `${a.term}+${b.term}` : `${b.term}+${a.term}`;
@@ -62,6 +66,10 @@ function pairOf(a: Term, b: Term): Term {
 /** The same for refund.create, refund_create and refundCreate. */
 export function idTermOf(text: string): string {
   return `=${text.toLowerCase().replace(/[\s._`'"-]/g, '')}`;
+}
+
+export function isIdTerm(term: string): boolean {
+  return term.startsWith('=');
 }
 
 /** Terms of `avoid_when` are kept apart from those that attract. */

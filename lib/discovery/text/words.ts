@@ -34,3 +34,7 @@ export const LIGHT_WORDS = new Map([
 export function isParticle(word: string): boolean {
   return PARTICLES.includes(word);
 }
+
+export function isPlural(text = ''): boolean {
+  return /[^sui]s$/.test(text);
+}

@@ -8,7 +8,7 @@ import type { Origin } from '../data.ts';
 import { ImportError } from '../failure.ts';
 import type { Imported, Skipped } from '../imported.ts';
 import { placeInput, type SchemaPool, sortedDefs } from '../placing.ts';
-import { proseOf, sentences } from '../prose.ts';
+import { proseOf, sentences, spelledOut } from '../prose.ts';
 import { lineOf } from '../record.ts';
 import { objectOf } from '../values.ts';
 import { type Access, NO_SERVER, openAccess } from './access.ts';
@@ -93,9 +93,13 @@ export async function importOpenApi(text: string, options: ImportOptions): Promi
       proseOf(own.description ?? item.description, 1000),
     ];
     const said = details.toLowerCase().startsWith(summary.toLowerCase()) ? details : sentences(summary, details);
+    const named = spelledOut(proseOf(own.operationId, 200));
     return {
       ability_id: ids.get(source) as string,
-      description: sentences(own.deprecated === true && 'Deprecated.', said || source),
+      description: sentences(
+        own.deprecated === true && 'Deprecated.',
+        said || (named ? `${named} (${source})` : source),
+      ),
       source,
       effect,
       action_template: { system: access.system, ...template },

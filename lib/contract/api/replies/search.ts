@@ -15,6 +15,8 @@ const explanation = object({
   score: z.number(),
   /** Terms of the query as they are indexed, the weightiest first. */
   terms: z.array(z.object({ term: text, score: z.number(), fields: texts })),
+  /** What it gained because the query is a command, such as "close an issue", that its id fits. */
+  command: z.number().optional(),
   /** The query is this ability's id. */
   exact_id: flag,
   /** What the score was multiplied by, since this `avoid_when` fits the query better than the ability's own text. */
