@@ -49,7 +49,11 @@ beforeAll(async () => {
     'a key, over REST': { scene: plain, pauseMs: 6000 },
     'a key for a user, as an MCP tool': { scene: plain, mcp: true, headers: { 'reach-user': 'mei' } },
     'a token in a group, under a policy, with tags': { scene: tagged, ...token },
-    'a key, with the second limit on the system that the check asks too': { scene: limited, limitsSystem: true },
+    'a key with a small limit, and one on the system that the check asks too': {
+      scene: limited,
+      key: await limited.newKey({ calls_per_minute: 60 }),
+      limitsAll: true,
+    },
   });
   return storage.stop;
 });
@@ -82,7 +86,7 @@ describe.each([
   'a key, over REST',
   'a key for a user, as an MCP tool',
   'a token in a group, under a policy, with tags',
-  'a key, with the second limit on the system that the check asks too',
+  'a key with a small limit, and one on the system that the check asks too',
 ])('storage round trips in a row, for %s', (name) => {
   let via: Awaited<ReturnType<typeof watched>>;
   beforeAll(async () => {
@@ -92,7 +96,7 @@ describe.each([
   test('each kind of call keeps to its count, and a pause of any length adds one', async () => {
     const caller = callers[name];
     const kinds = [
-      ['pay', keyed, caller.limitsSystem ? 3 : 2],
+      ['pay', keyed, caller.limitsAll ? 3 : 2],
       ['pay', () => ({}), 3],
       ['look', inTask, 2],
       ['refund', inTask, 4],
@@ -115,7 +119,7 @@ describe.each([
 
   test("an instance's first write takes five", async () => {
     const caller = callers[name];
-    const most = caller.limitsSystem ? 6 : 5;
+    const most = caller.limitsAll ? 6 : 5;
     const rounds = await roundsOf(most, async () => {
       const fresh = await watched();
       return () => call(caller, fresh, 'pay', keyed());

@@ -19,6 +19,7 @@ const CALLS: (Kind & { name: string; target: number; isFirst?: true })[] = [
   { name: '  after a pause of 6 s', ...KEYED, pauseMs: PAUSE_MS, target: 3 },
   { name: '  after a pause of 10 minutes', ...KEYED, pauseMs: 600_000, target: 3 },
   { name: 'keyless write', ability_id: 'write.sync', target: 3 },
+  { name: '  after a pause of 6 s', ability_id: 'write.sync', pauseMs: PAUSE_MS, target: 4 },
   { name: 'recorded read in a task, with two limits', ...READ, target: 2 },
   { name: '  after a pause of 6 s', ...READ, pauseMs: PAUSE_MS, target: 3 },
   { name: 'keyless write in a task, with those, a quota and a check', ...CHECKED, target: 4 },
