@@ -1,5 +1,6 @@
-import { type Client, createClient, GatewayError } from '../client/client.ts';
+import { type Client, type ClientOptions, createClient, GatewayError } from '../client/client.ts';
 import { locateDev } from '../local/locate.ts';
+import { sendByNode } from './http.ts';
 
 export async function connect(user?: string): Promise<Client> {
   // A person would rather be told of a rate limit than wait for it to pass, so only a short wait is retried.
@@ -7,10 +8,10 @@ export async function connect(user?: string): Promise<Client> {
 }
 
 /** The gateway that REACH_URL and REACH_KEY name, with a running `dev` filling in what is missing. */
-export async function findGateway(): Promise<{ url: string; key: string }> {
+export async function findGateway(): Promise<ClientOptions> {
   const url = process.env.REACH_URL?.trim();
   const key = process.env.REACH_KEY?.trim();
-  if (url && key) return { url, key };
+  if (url && key) return { url, key, http: sendByNode };
   const dev = await locateDev();
   // The local admin key goes to the local gateway alone.
   if (url && url.replace(/\/+$/, '') !== dev?.url) {
@@ -22,5 +23,5 @@ export async function findGateway(): Promise<{ url: string; key: string }> {
     throw new GatewayError('No gateway was found. Start `agent-reach dev`, or set REACH_URL and REACH_KEY.', {
       unsent: true,
     });
-  return { url: dev.url, key: key || dev.key };
+  return { url: dev.url, key: key || dev.key, http: sendByNode };
 }

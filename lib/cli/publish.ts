@@ -9,16 +9,17 @@ import type { Delegate, ParsedCatalog, Passed, Source } from '../catalog/read.ts
 import { type Client, GatewayError } from '../client/client.ts';
 import { ADMIN_LIMITS } from '../contract/api/admin.ts';
 import type { Publication } from '../contract/api/replies/admin.ts';
-import type { ReplyError } from '../contract/api/replies/reply.ts';
 import type { AnyAbility } from '../contract/catalog/workflow.ts';
 import { type FieldChange, fieldChanges } from '../publish/changes.ts';
 import { clashProblem, compare, excessOf, type KeyedProblem, merge } from '../publish/plan.ts';
 import { secretWarnings } from '../publish/secret-uses.ts';
 import { untilEmbedded } from './embeddings.ts';
 import { type GroupEffect, grantWarnings, groupEffectsOf } from './groups.ts';
+import { type OnMachines, refusalOf, untilBuilt } from './machines.ts';
 import type { PolicyReport } from './policy-reports.ts';
+import { type Base, CONCURRENCY, readBase } from './published.ts';
 import { tagWarnings } from './tags.ts';
-import { CONCURRENCY, type OnProgress, upload } from './uploads.ts';
+import { type OnProgress, upload } from './uploads.ts';
 
 export type PublishOptions = {
   namespace?: string;
@@ -28,7 +29,7 @@ export type PublishOptions = {
   dryRun?: boolean;
   onProgress?: OnProgress;
   /** Called while state machines are still being created. */
-  onMachines?: (ready: number, total: number) => void;
+  onMachines?: OnMachines;
   /** Called while abilities are still being embedded. */
   onEmbedding?: (unembedded: number) => void;
 };
@@ -55,13 +56,9 @@ export type PublishResult = {
   warnings: string[];
 };
 
-type Base = { namespace: string; revision: number; room: number; namespaces?: string[]; outlines: Outline[] };
-
 // Fewer documents are checked in a moment, and then nothing of a faulty catalog is stored.
 const WORTH_DELEGATING = 100;
 const ATTEMPTS = 12;
-// A machine that is being deleted blocks its name for a minute or two.
-const STALL_MS = 5 * 60_000;
 
 /**
  * The gateway checks all that it stores, so a catalog's new documents need no check here as well. If it refuses any
@@ -181,36 +178,6 @@ async function publishOnce(client: Client, reading: ParsedCatalog, options: Publ
     if (!refused) throw error;
     return { ...plan, problems: refused.map(locate) };
   }
-}
-
-/** Repeats a commit or a rollback for as long as it gets on with creating state machines. */
-export async function untilBuilt<T>(request: () => Promise<T>, onMachines: PublishOptions['onMachines']): Promise<T> {
-  for (let most = -1, giveUpAt = Infinity; ; ) {
-    try {
-      return await request();
-    } catch (error) {
-      const { machines, retry_after_seconds = 1 } = refusalOf(error) ?? {};
-      if (!machines) throw error;
-      if (machines.ready > most) [most, giveUpAt] = [machines.ready, Date.now() + STALL_MS];
-      if (Date.now() > giveUpAt) throw error;
-      onMachines?.(machines.ready, machines.total);
-      await sleep(retry_after_seconds * 1000);
-    }
-  }
-}
-
-function refusalOf(error: unknown): ReplyError | undefined {
-  return error instanceof GatewayError ? error.reply?.error : undefined;
-}
-
-export async function readBase(client: Client, wanted?: string): Promise<Base> {
-  const { namespace, revision, room, namespaces, pages, outlines } = await client.getOutlines({ namespace: wanted });
-  const rest = await pMap(
-    Array.from({ length: Math.max(pages - 1, 0) }),
-    async (_, at) => (await client.getOutlines({ namespace, revision, page: at + 1 })).outlines,
-    { concurrency: CONCURRENCY },
-  );
-  return { namespace, revision, room, namespaces, outlines: [outlines, ...rest].flat() as Outline[] };
 }
 
 async function findClashes(client: Client, namespace: string, added: Source[]): Promise<KeyedProblem[]> {

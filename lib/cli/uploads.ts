@@ -3,10 +3,10 @@ import { bytesOf } from '../base/json.ts';
 import type { Client } from '../client/client.ts';
 import { ADMIN_LIMITS } from '../contract/api/admin.ts';
 import type { Batch } from '../contract/api/replies/admin.ts';
+import { CONCURRENCY } from './published.ts';
 
 export type OnProgress = (uploaded: number, total: number) => void;
 
-export const CONCURRENCY = 3;
 const BATCH_BYTES = 1_000_000;
 
 /** Has the gateway check and store documents, in force nowhere. The batches keep the documents' order. */

@@ -17,7 +17,17 @@ export type ClientOptions = {
   retries?: number;
   /** The longest that one request's retries may wait in all. Default: 60. */
   maxWaitSeconds?: number;
+  /** Sends one request to the gateway, and follows no redirect. Default: `fetch` does. */
+  http?: (url: string, request: HttpRequest) => Promise<HttpAnswer>;
 };
+
+export type HttpRequest = {
+  method: string;
+  headers: Record<string, string>;
+  body?: string | Uint8Array<ArrayBuffer>;
+  signal: AbortSignal;
+};
+export type HttpAnswer = { status: number; location?: string; bytes: Uint8Array };
 
 export type Query = Record<string, string | number | boolean | readonly string[] | undefined>;
 /** `bytes` is a body that is a file. */
@@ -52,11 +62,18 @@ export class GatewayError extends Error {
   }
 }
 
-const NEVER_CONNECTED = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
+export const CONNECT_TIMEOUT = 'UND_ERR_CONNECT_TIMEOUT';
+const NEVER_CONNECTED = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', CONNECT_TIMEOUT];
 
 const doubtAbout = (method: string): string => (method === 'GET' ? '' : ' The request may have been carried out.');
 
-export function openTransport({ url, key, user, userToken, timeoutMs = 35_000 }: ClientOptions) {
+async function sendByFetch(url: string, request: HttpRequest): Promise<HttpAnswer> {
+  const response = await fetch(url, { ...request, redirect: 'manual' });
+  const bytes = new Uint8Array(await response.arrayBuffer());
+  return { status: response.status, location: response.headers.get('location') ?? undefined, bytes };
+}
+
+export function openTransport({ url, key, user, userToken, timeoutMs = 35_000, http = sendByFetch }: ClientOptions) {
   const parsed = URL.canParse(url) ? new URL(url) : undefined;
   if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password) {
     throw new GatewayError("The gateway's URL must start with http:// or https://, and hold no credentials.", {
@@ -84,17 +101,16 @@ export function openTransport({ url, key, user, userToken, timeoutMs = 35_000 }:
     const text = body === undefined ? raw.text : stringifyJson(body);
     try {
       const signal = AbortSignal.timeout(timeoutMs);
-      const response = await fetch(base + path + search, {
+      const answer = await http(base + path + search, {
         method,
         headers: { ...headers, ...raw.headers, ...(bytes && { 'content-type': UNKNOWN_TYPE }) },
         body: bytes ?? text,
         signal,
-        redirect: 'manual',
       });
-      const { status } = response;
-      const location = raw.wantsFile && status === 302 ? response.headers.get('location') : undefined;
-      const file = raw.wantsFile && status === 200 ? new Uint8Array(await response.arrayBuffer()) : undefined;
-      return { status, text: file ? '' : await response.text(), file: file ?? location };
+      const { status } = answer;
+      const location = raw.wantsFile && status === 302 ? answer.location : undefined;
+      const file = raw.wantsFile && status === 200 ? answer.bytes : undefined;
+      return { status, text: file ? '' : new TextDecoder().decode(answer.bytes), file: file ?? location };
     } catch (error) {
       const { code = '', name } = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
       const cause = name === 'TimeoutError' ? `a timeout after ${timeoutMs / 1000} s` : code || 'the connection failed';

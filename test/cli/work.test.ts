@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { ability, folderWith, system, write } from '../catalog/support.ts';
 import { startGateway, type TestGateway } from '../support/gateway.ts';
 import { startSystem } from '../support/system.ts';
-import { cliAt } from './support.ts';
+import { cli, cliAt } from './support.ts';
 
 const HOSTILE = 'ok\u001b[2J\u009b1A\u202e\nrequest GET /harmless';
 const typed = { id: { type: 'string' }, n: { type: 'integer' }, on: { type: 'boolean' }, tags: { type: 'array' } };
@@ -179,3 +179,19 @@ test('a list takes --status more than once', async () => {
   const { json } = await reach(`actions --task ${task_id} --status failed --status unknown --json`);
   expect(json.actions.map(({ status }) => status)).toEqual(['unknown', 'failed']);
 });
+
+test.each(['revisions', 'actions', 'graph absent'])(
+  '%s loads neither fetch nor the schemas of a catalog',
+  async (line) => {
+    const report = `process.on('exit', () => console.log(JSON.stringify({
+    fetch: process.moduleLoadList.some((name) => name.includes('undici')),
+    zod: '__zod_globalRegistry' in globalThis,
+  })))`;
+    const NODE_OPTIONS = `--import=data:text/javascript,${encodeURIComponent(report)}`;
+    const { out, err } = await cli(line, {
+      env: { REACH_URL: gateway.url, REACH_KEY: gateway.adminKey, NODE_OPTIONS },
+    });
+    expect(err).not.toContain('gateway');
+    expect(JSON.parse(out.trim().split('\n').at(-1))).toEqual({ fetch: false, zod: false });
+  },
+);

@@ -6,6 +6,7 @@ import { type Client, GatewayError } from '../../client/client.ts';
 import { privateWarnings } from '../addresses.ts';
 import { connect } from '../connect.ts';
 import { describeGroupEffects } from '../groups.ts';
+import { reportMachines } from '../machines.ts';
 import { describePolicy } from '../policy-reports.ts';
 import { progressOf } from '../progress.ts';
 import { delegateTo, type PublishOptions, type PublishResult, publishCatalog } from '../publish.ts';
@@ -78,10 +79,6 @@ export async function publish(
 
 function uploading(): PublishOptions['onProgress'] {
   return progressOf((done, total) => `Uploading: ${done} of ${total} documents.`);
-}
-
-export function reportMachines(ready: number, total: number): void {
-  process.stderr.write(`Creating state machines: ${ready} of ${total} are ready.\n`);
 }
 
 function consequenceOf({ dryRun }: PublishOptions): string {

@@ -6,6 +6,7 @@ import { readJwtSettings } from '../../contract/api/jwt.ts';
 import { type Dev, startDev } from '../../local/dev.ts';
 import { splitConnector } from '../connectors.ts';
 import { UsageError } from '../failure.ts';
+import { sendByNode } from '../http.ts';
 import { readInput } from '../input.ts';
 import { type CommandResult, fields } from '../terminal.ts';
 import { publish } from './apply.ts';
@@ -57,7 +58,7 @@ export async function dev({
 
   let applied: CommandResult | undefined;
   try {
-    const client = createClient({ url: running.url, key: running.adminKey });
+    const client = createClient({ url: running.url, key: running.adminKey, http: sendByNode });
     applied = reading && (await publish(client, await withoutMissingKeys(client, reading)));
   } finally {
     if (reading && (!applied || applied.failed)) await running.stop();

@@ -1,13 +1,11 @@
 import type { Outline } from '../../catalog/outline.ts';
 import { suggest } from '../../catalog/problem.ts';
-import { problemsOf, readCatalog } from '../../catalog/read.ts';
 import { mermaidOf } from '../../catalog/workflow/graph.ts';
 import type { Workflow } from '../../contract/catalog/workflow.ts';
 import { connect } from '../connect.ts';
 import { UsageError } from '../failure.ts';
-import { readBase } from '../publish.ts';
+import { readBase } from '../published.ts';
 import type { CommandResult } from '../terminal.ts';
-import { invalid } from './validate.ts';
 
 type Options = { catalog?: string; vars?: string; namespace?: string };
 
@@ -27,6 +25,10 @@ export async function graph(id: string, { catalog, vars, namespace }: Options): 
   }
   if (namespace !== undefined)
     throw new UsageError('--namespace is for a published workflow, so it excludes --catalog.');
+  const [{ problemsOf, readCatalog }, { invalid }] = await Promise.all([
+    import('../../catalog/read.ts'),
+    import('./validate.ts'),
+  ]);
   const reading = await readCatalog(catalog, { varsFile: vars });
   const problems = problemsOf(reading);
   if (problems.length > 0) return invalid(problems);

@@ -1,7 +1,6 @@
 import { connect } from '../connect.ts';
-import { untilBuilt } from '../publish.ts';
+import { reportMachines, untilBuilt } from '../machines.ts';
 import { type CommandResult, table } from '../terminal.ts';
-import { reportMachines } from './apply.ts';
 
 export async function rollback({ to, namespace }: { to?: number; namespace?: string }): Promise<CommandResult> {
   const client = await connect();
