@@ -1,7 +1,8 @@
 import type { Explanation } from '../contract/api/replies/search.ts';
 import { countIn, FIELDS, type IndexedAbility } from './index/page.ts';
 import type { IndexView } from './index/view.ts';
-import { fitOf, type Ranking } from './rank.ts';
+import { fitOf } from './lexical.ts';
+import type { Ranking } from './rank.ts';
 
 const TERMS_SHOWN = 12;
 

@@ -82,6 +82,10 @@ export function postingsIn({ lines }: IndexPage, term: string): number[] {
     .map(Number);
 }
 
+export function hasPrefixIn({ lines }: IndexPage, prefix: string): boolean {
+  return lines.startsWith(prefix, seek(lines, prefix));
+}
+
 export function wordsIn({ lines }: IndexPage, prefix: string): string[] {
   const words: string[] = [];
   for (let start = seek(lines, prefix); lines.startsWith(prefix, start); start = lines.indexOf('\n', start) + 1) {

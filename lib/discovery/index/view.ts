@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Entry } from '../../contract/catalog/entry.ts';
-import { FIELDS, type IndexedAbility, type IndexPage, postingsIn, wordsIn } from './page.ts';
+import { avoidTermOf } from '../text/terms.ts';
+import { FIELDS, hasPrefixIn, type IndexedAbility, type IndexPage, postingsIn, wordsIn } from './page.ts';
 
 /** An ability's position in the view, then the term's value for it, and so on. */
 export type Postings = Int32Array;
@@ -14,6 +15,8 @@ export type IndexView = {
   cards: IndexedAbility[];
   /** Of each field, among the abilities that have it. */
   meanLengths: number[];
+  /** False if no ability on its pages has an `avoid_when`, which saves a search many look-ups. */
+  mayAvoid: boolean;
   postings(term: string): Postings;
   startingWith(prefix: string): string[];
 };
@@ -58,6 +61,7 @@ export function viewOf(entries: Entry[], pages: IndexPage[]): IndexView {
     entries,
     cards,
     meanLengths,
+    mayAvoid: pages.some((page) => hasPrefixIn(page, avoidTermOf(''))),
     postings: (term) => postings.memo(term),
     startingWith: (prefix) => words.memo(prefix),
   };

@@ -44,14 +44,15 @@ const QUOTED = { pattern: /"[^"]*"|“[^“”]*”|‘[^‘’]*’|《[^《》
 // Two characters from neighbouring words are rare by accident, and so would count for too much.
 const ACROSS_WORDS_WEIGHT = 0.6;
 
-type Found = Omit<QueryTerm, 'kind' | 'count' | 'sentences'>;
+type Guess = Pick<QueryTerm, 'term' | 'weight' | 'place' | 'standsFor'>;
+/** Gives the indexed words that have a prefix. */
+type StartingWith = (prefix: string) => string[];
 
 let segmenter: Intl.Segmenter | undefined;
 
-/** `startingWith` gives the indexed words that have a prefix. */
-export function readQuery(text: string, startingWith: (prefix: string) => string[]): QueryTerm[] {
+export function readQuery(text: string, startingWith: StartingWith): QueryTerm[] {
   const terms = new Map<string, QueryTerm>();
-  function add({ term, weight, standsFor, place }: Found, kind: QueryTerm['kind'], sentence: number): void {
+  function add({ term, weight, standsFor, place }: Guess, kind: QueryTerm['kind'], sentence: number): void {
     const known = terms.get(term) ?? { term, kind, weight, standsFor, place, count: 0, sentences: new Set() };
     if (known.kind !== kind) return;
     known.count++;
@@ -62,7 +63,9 @@ export function readQuery(text: string, startingWith: (prefix: string) => string
   const sentences = sentencesOf(text).map((sentence) => ({ sentence, stated: statedIn(sentence) }));
   for (const [at, { stated }] of sentences.entries()) for (const term of stated) add(term, term.kind, at);
   for (const [at, { sentence, stated }] of sentences.entries()) {
-    for (const guess of guessesFor(sentence, stated, startingWith)) add(guess, 'guess', at);
+    const alike = stated.flatMap((term) => wordsLike(term, startingWith));
+    const guesses = alike.concat(translationsOf(sentence, startingWith), idsIn(sentence), kindsOfValuesIn(sentence));
+    for (const each of guesses) add(each, 'guess', at);
   }
   return [...terms.values()];
 }
@@ -87,28 +90,41 @@ function spaced(chinese: string): string {
   return Array.from(segmenter.segment(chinese), ({ segment }) => segment).join(' ');
 }
 
-function* guessesFor(sentence: string, stated: Term[], startingWith: (prefix: string) => string[]): Iterable<Found> {
-  for (const { term: word, kind, weight } of stated) {
-    if (kind !== 'word') continue;
-    for (const term of synonymsOf(word))
-      yield { term, weight: weight * SYNONYM_WEIGHT, place: 'topic', standsFor: word };
-    for (const term of prefixMatchesOf(word, startingWith))
-      yield { term, weight: weight * PREFIX_MATCH.weight, place: 'topic' };
-  }
-  for (const { word, english, others } of glossesIn(sentence)) {
+function guess(term: string, weight: number, place?: QueryTerm['place'], standsFor?: string): Guess {
+  return { term, weight, place, standsFor };
+}
+
+function wordsLike({ term: word, kind, weight }: Term, startingWith: StartingWith): Guess[] {
+  if (kind !== 'word') return [];
+  return [
+    ...Array.from(synonymsOf(word), (other) => guess(other, weight * SYNONYM_WEIGHT, 'topic', word)),
+    ...prefixMatchesOf(word, startingWith).map((other) => guess(other, weight * PREFIX_MATCH.weight, 'topic')),
+  ];
+}
+
+function translationsOf(sentence: string, startingWith: StartingWith): Guess[] {
+  return glossesIn(sentence).flatMap(({ word, english, others }) => {
     // Where the catalog has the Chinese word itself, its English is only a further hint.
     const share = startingWith(word.slice(0, 2)).length > 0 ? TRANSLATION_HINT : 1;
-    for (const { term, weight } of wordsIn(english)) yield { term, weight: weight * share };
-    for (const term of others) yield { term, weight: SYNONYM_WEIGHT, standsFor: word };
-  }
-  for (const word of sentence.match(/[\w.-]+/g) ?? []) if (ID.test(word)) yield { term: idTermOf(word), weight: 1 };
-  for (const [shape, names, weight] of VALUES) {
-    if (shape.test(sentence)) for (const { term } of wordsIn(names)) yield { term, weight, place: 'param' };
-  }
+    return [
+      ...wordsIn(english).map(({ term, weight }) => guess(term, weight * share)),
+      ...others.map((other) => guess(other, SYNONYM_WEIGHT, undefined, word)),
+    ];
+  });
+}
+
+function idsIn(sentence: string): Guess[] {
+  return (sentence.match(/[\w.-]+/g) ?? []).filter((word) => ID.test(word)).map((id) => guess(idTermOf(id), 1));
+}
+
+function kindsOfValuesIn(sentence: string): Guess[] {
+  return VALUES.filter(([shape]) => shape.test(sentence)).flatMap(([, names, weight]) =>
+    wordsIn(names).map(({ term }) => guess(term, weight, 'param')),
+  );
 }
 
 /** Words that begin alike: what the stemmer misses, half-typed words, and inflections in other languages. */
-function prefixMatchesOf(word: string, startingWith: (prefix: string) => string[]): string[] {
+function prefixMatchesOf(word: string, startingWith: StartingWith): string[] {
   if (word.length < PREFIX_MATCH.letters) return [];
   const shared = word.slice(0, PREFIX_MATCH.shared);
   const alike = (other: string): boolean => other.startsWith(shared) || word.startsWith(other);
