@@ -51,7 +51,7 @@ test('everyday words find its operations', async () => {
   const heldOut = await askEveryday(world.gateway, key, 'held-out', 'gitea');
   expect(tuned).toContainEqual({ q: 'open an issue', place: 1 });
   expect(tuned).toContainEqual({ q: 'close an issue', place: 1 });
-  expect(shareIn(tuned, 5)).toBeGreaterThanOrEqual(92);
+  expect(shareIn(tuned, 5)).toBeGreaterThanOrEqual(94);
   expect(shareIn(heldOut, 5)).toBeGreaterThanOrEqual(85);
 });
 

@@ -8,7 +8,7 @@ import { publishCatalog } from '../../lib/cli/publish.ts';
 import { askEveryday, EVERYDAY, shareIn } from '../discovery/everyday/ask.ts';
 import { startGateway } from '../support/gateway.ts';
 
-const FLOORS = { tuning: { first: 85, topFive: 97 }, 'held-out': { first: 75, topFive: 90 } };
+const FLOORS = { tuning: { first: 88, topFive: 97 }, 'held-out': { first: 80, topFive: 94 } };
 
 const [folder] = process.argv.slice(2);
 if (!folder) throw new Error('Usage: npx tsx test/suites/everyday.ts FOLDER');

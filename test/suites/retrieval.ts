@@ -8,10 +8,10 @@ import { startGateway } from '../support/gateway.ts';
 import { readSet, system, withTriggers } from './retrieval-sets.ts';
 
 const GOALS = {
-  toole: { plain: 60, triggers: 75 },
-  'bfcl-live': { plain: 82, triggers: 89, sample: { recall: 97, saving: 85 } },
-  'seal-tools': { plain: 91 },
-  'acebench-zh': { plain: 96 },
+  toole: { plain: 63, triggers: 76.5 },
+  'bfcl-live': { plain: 83, triggers: 89.7, sample: { recall: 97, saving: 85 } },
+  'seal-tools': { plain: 92 },
+  'acebench-zh': { plain: 96.9 },
 };
 
 const [folder, ...flags] = process.argv.slice(2);
@@ -69,13 +69,13 @@ function report(what, figure, goal, note = '') {
     `${what.padEnd(42)} ${figure.toFixed(1).padStart(5)}  goal ${goal}  ${figure >= goal ? 'met   ' : 'MISSED'}  ${note}`,
   );
   // A goal that is missed is shown as such. What fails the run is a fall well below one.
-  if (figure < goal - 2.5) process.exitCode = 1;
+  if (figure < goal - 0.5) process.exitCode = 1;
 }
 
 function reportRanking(what, trials, goal) {
   const [even, odd] = [0, 1].map((half) => evaluate(trials.filter((_, at) => at % 2 === half)).ndcg_at_5);
   const { ndcg_at_5, recall_at_10 } = evaluate(trials);
-  const halves = what.includes('triggers') ? '' : `, tuning half ${even}, other half ${odd}`;
+  const halves = what.includes('triggers') ? '' : `, halves ${even} and ${odd}`;
   report(`${what}, nDCG@5`, ndcg_at_5, goal, `recall@10 ${recall_at_10}${halves}`);
 }
 
