@@ -71,13 +71,13 @@ export function useFollowed(reply: Reply): Loading<Reply> {
   );
 }
 
-export type Page<T> = { items: T[]; cursor?: string; warning?: string };
+type Page<T> = { items: T[]; cursor?: string; warning?: string };
 export type Pages<T> = Loading<Page<T>> & { more: AsyncOperation<[]> };
 
 // A filter that matches little gives empty pages that are not the last.
 const EMPTY_PAGES_FOLLOWED = 5;
 
-export async function firstFilled<T>(read: (cursor?: string) => Promise<Page<T>>, cursor?: string): Promise<Page<T>> {
+async function firstFilled<T>(read: (cursor?: string) => Promise<Page<T>>, cursor?: string): Promise<Page<T>> {
   let page = await read(cursor);
   for (let count = 0; page.items.length === 0 && page.cursor && count < EMPTY_PAGES_FOLLOWED; count++) {
     page = await read(page.cursor);

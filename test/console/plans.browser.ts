@@ -23,6 +23,13 @@ test.each([
   await shows(waiting, `POST ${scene.system.url}/close`);
   expect(await barriers(page)).toEqual([]);
 
+  const trails = () =>
+    page.evaluate(`performance.getEntriesByName('${world.gateway.url}/v1/actions/${action_id}/trail').length`);
+  expect(await trails()).toBe(0);
+  await waiting.getByText('All steps of the plan').click();
+  await shows(waiting, scene.id('list'));
+  expect(await trails()).toBe(1);
+
   await waiting.getByRole('link', { name: 'reach:plan' }).click();
   await shows(region(page, 'Steps'), scene.id('list'));
   expect(await barriers(page)).toEqual([]);

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import type { Client } from '../../client/client.ts';
 import type { ActionView } from '../../contract/api/replies/reply.ts';
 import type { Trail } from '../../contract/api/replies/trail.ts';
 import { isUnfinished, type Status } from '../../contract/api/status.ts';
@@ -32,13 +33,19 @@ function openStatusOf({ status, undo_status, steps = {}, finished_at }: ActionVi
   return open ?? (status === 'compensation_failed' && !finished_at ? 'escalated' : undefined);
 }
 
+/** If the action moved on between the two answers, the trail is read again, so that it is never behind the status. */
+async function readStory(client: Client, id: string): Promise<ActionWithTrail> {
+  const [action, trail] = await Promise.all([client.getAction(id), client.getTrail(id)]);
+  const agree = action.status === trail.status && (!action.undo_status || action.undo_status === trail.undo_status);
+  return { action, trail: agree ? trail : await client.getTrail(id) };
+}
+
 export function Action({ id, onChange }: { id: string; onChange(): void }): VNode {
   const { client, me } = useSession();
   const pace = useRefreshInterval();
-  // In this order, so that the trail is never behind the status.
   const story = useLoad<ActionWithTrail>(
     id,
-    async () => ({ action: await client.getAction(id), trail: await client.getTrail(id) }),
+    () => readStory(client, id),
     (data) => pace(data && (openStatusOf(data.action) ?? openStatusOf(data.trail))),
   );
   const { ask, decisions } = useDecisions(() => {

@@ -9,9 +9,10 @@ import { Page } from '../parts/page.tsx';
 import { Empty, Loaded } from '../parts/states.tsx';
 import { Badge, StatusBadge, TONES } from '../parts/status.tsx';
 import { Time } from '../parts/values.tsx';
+import { WAITING } from '../queues.ts';
 import { link, useQueryForm } from '../route.ts';
 import { useSession } from '../session.ts';
-import { WAITING, type Waiting } from '../waiting.ts';
+import type { Waiting } from '../waiting.ts';
 
 export function Inbox({ waiting, query }: { waiting: Loading<Waiting>; query: URLSearchParams }): VNode {
   const [form] = useQueryForm('inbox', query);
@@ -34,20 +35,20 @@ export function Inbox({ waiting, query }: { waiting: Loading<Waiting>; query: UR
               <Empty title="Nothing waits for you">Whatever needs a decision that you may make appears here.</Empty>
             )}
             {queues.map(
-              ({ status, items, cursor }) =>
-                (items.length > 0 || cursor) && (
+              ({ status, items, partial }) =>
+                (items.length > 0 || partial) && (
                   <section key={status} class="stack" aria-label={WAITING[status]}>
                     <h2>
                       {WAITING[status]}{' '}
                       <span class="tally">
                         {items.length}
-                        {cursor && '+'}
+                        {partial && '+'}
                       </span>
                     </h2>
                     {items.map((action) => (
                       <WaitingAction key={action.action_id} action={action} ask={ask} />
                     ))}
-                    {cursor && <a href={link('actions', undefined, { status })}>There may be more. See them all</a>}
+                    {partial && <a href={link('actions', undefined, { status })}>There may be more. See them all</a>}
                   </section>
                 ),
             )}

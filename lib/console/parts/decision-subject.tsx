@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import type { ActionView } from '../../contract/api/replies/reply.ts';
 import { PLAN_ID } from '../../contract/catalog/entry.ts';
 import { visible } from '../format.ts';
@@ -80,10 +81,7 @@ export function DecisionSubject({ action }: { action: ActionView }): VNode | nul
     return (
       <div class="stack">
         <PlannedRequests requests={action.approval.requests} />
-        <details>
-          <summary>All steps of the plan</summary>
-          <Steps {...action} />
-        </details>
+        <FoldedSteps action={action} />
       </div>
     );
   if (request)
@@ -97,6 +95,17 @@ export function DecisionSubject({ action }: { action: ActionView }): VNode | nul
       <Steps {...action} />
     </Labelled>
   ) : null;
+}
+
+/** A long plan's trail is large, so it is read only when someone looks. */
+function FoldedSteps({ action }: { action: ActionView }): VNode {
+  const [wasOpened, setOpened] = useState(false);
+  return (
+    <details onToggle={() => setOpened(true)}>
+      <summary>All steps of the plan</summary>
+      {wasOpened && <Steps {...action} />}
+    </details>
+  );
 }
 
 function Steps({ action_id, steps }: ActionView): VNode {

@@ -7,8 +7,10 @@ import { count, visible, words } from '../format.ts';
 import { link } from '../route.ts';
 import { Badge, type Look, TONES } from './status.tsx';
 
-/** A run's states, by step id. One item's run of a step is `id[index]`. */
+/** One step's states. The key of one item's run of it is `id[index]`. */
 type States = [key: string, view: Shown][];
+
+type StatesById = Map<string | undefined, States>;
 
 /** A step without the ids that the viewer may not open. `problem` stands in for the link to an undo that failed. */
 type Shown = StepView & { problem?: string };
@@ -37,11 +39,12 @@ function lookOf({ status, undo_status, undone_by_hand }: StepView, step?: CardSt
 export function Run({ trail: { graph, steps = {}, restricted = [] } }: { trail: Trail }): VNode {
   const problems = new Map(restricted.map(({ action_id, problem }) => [action_id, problem]));
   const ifOpen = (id = ''): string | undefined => (problems.has(id) ? undefined : id);
-  const states: States = Object.entries(steps).map(([key, view]) => {
+  const all: States = Object.entries(steps).map(([key, view]) => {
     const { action_id, undo_action_id = '' } = view;
     const problem = problems.get(undo_action_id);
     return [key, { ...view, action_id: ifOpen(action_id), undo_action_id: ifOpen(undo_action_id), problem }];
   });
+  const states = Map.groupBy(all, ([key]) => idOf(key));
   const lacksLinks = Object.values(steps).some(
     ({ action_id = '', undo_action_id = '' }) => problems.has(action_id) || problems.has(undo_action_id),
   );
@@ -50,9 +53,7 @@ export function Run({ trail: { graph, steps = {}, restricted = [] } }: { trail: 
       {graph ? (
         <Graph steps={graph} states={states} />
       ) : (
-        [...new Set(states.map(([key]) => idOf(key)))].map((id) => (
-          <Items key={id} items={states.filter(([key]) => idOf(key) === id)} />
-        ))
+        [...states].map(([id, items]) => <Items key={id} items={items} />)
       )}
       {lacksLinks && <p class="hint">Some steps and undos have no link, since your grants do not let you open them.</p>}
     </div>
@@ -60,7 +61,7 @@ export function Run({ trail: { graph, steps = {}, restricted = [] } }: { trail: 
 }
 
 /** Nested lists, which CSS joins with lines: a screen reader gets the order and the nesting too. */
-export function Graph({ steps, states = [] }: { steps: CardStep[]; states?: States }): VNode {
+export function Graph({ steps, states }: { steps: CardStep[]; states?: StatesById }): VNode {
   return (
     <ol class="flow">
       {steps.map((step, at) => (
@@ -72,13 +73,12 @@ export function Graph({ steps, states = [] }: { steps: CardStep[]; states?: Stat
   );
 }
 
-function Step({ step, states }: { step: CardStep; states: States }): VNode {
+function Step({ step, states }: { step: CardStep; states?: StatesById }): VNode {
   const { id, ability_id, when, wait, for_each, end, undo, irreversible, on_error } = step;
-  const own = states.find(([key]) => key === id)?.[1];
+  const mine = states?.get(id) ?? [];
+  const own = mine.find(([key]) => key === id)?.[1];
   const branches = step.parallel ?? (step.steps && [step.steps]);
-  const runs = states.filter(
-    ([key, view]) => idOf(key) === id && (key !== id || !for_each) && view.status !== 'skipped',
-  );
+  const runs = mine.filter(([key, view]) => (key !== id || !for_each) && view.status !== 'skipped');
   // What a fallback did is undone by the fallback's own undo.
   const isReplaced = runs.length > 0 && runs.every(([, view]) => view.fallback);
   const notes = [
@@ -105,7 +105,7 @@ function Step({ step, states }: { step: CardStep; states: States }): VNode {
         </p>
       )}
       {notes.length > 0 && <p class="hint">{notes.join(' · ')}</p>}
-      <Items items={states.filter(([key]) => key !== id && idOf(key) === id)} step={step} />
+      <Items items={mine.filter(([key]) => key !== id)} step={step} />
       {branches && (
         <div class="branches">
           {branches.map((branch, at) => (
