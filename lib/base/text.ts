@@ -26,14 +26,16 @@ export function nearest(name: string, names: Iterable<string>, count = 1): strin
   const close: [number, string][] = [];
   for (const candidate of names) {
     const other = plain(candidate);
-    const edits = distance(wanted, other) / Math.max(wanted.length, other.length, 1);
+    const longer = Math.max(wanted.length, other.length, 1);
+    const toBeat = close[count - 1]?.[0] ?? Infinity;
+    // A difference in length takes at least that many edits.
+    if (Math.abs(wanted.length - other.length) / longer >= toBeat) continue;
+    const edits = distance(wanted, other) / longer;
     const contained = Math.min(wanted.length, other.length) > 2 && (other.includes(wanted) || wanted.includes(other));
-    if (edits <= 0.5 || contained) close.push([edits, candidate]);
+    if (edits >= toBeat || !(edits <= 0.5 || contained)) continue;
+    close.splice(close.findLastIndex(([fewer]) => fewer <= edits) + 1, 0, [edits, candidate]);
   }
-  return close
-    .sort((a, b) => a[0] - b[0])
-    .slice(0, count)
-    .map(([, candidate]) => candidate);
+  return close.slice(0, count).map(([, candidate]) => candidate);
 }
 
 /** Text as it comes out of UTF-8, and so of a URL: with U+FFFD for half a surrogate pair. */

@@ -23,36 +23,88 @@ export function otherPermissionsIn(outlines: Outline[]): string[] {
 const withoutPrefix = (text: string): string =>
   text.startsWith(ABILITY_PREFIX) ? text.slice(ABILITY_PREFIX.length) : text;
 
-/** For a wildcard, those are wildcards too: each known name, cut after one of its parts. */
-function nearMatchesOf(pattern: string, known: Set<string>): string[] {
+/** The position of the first name that does not sort before `text`. */
+function firstFrom(sorted: string[], text: string): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if ((sorted[middle] as string) < text) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** Asks patterns of some names. What a wildcard needs of them is worked out once, for all patterns. */
+function openNames(names: Set<string>) {
+  let sorted: string[] | undefined;
+  const offers: Partial<Record<'stems' | 'whole', Map<string, string>>> = {};
   const stemsOf = (name: string): string[] =>
     Array.from(name.matchAll(/[.:_-]|$/g), ({ index, 0: mark }) => `${name.slice(0, index)}${mark}*`);
-  const candidates = pattern.endsWith('*') ? [...known].flatMap(stemsOf) : [...known];
-  // The prefix that nearly all share would make them all seem near.
-  const byName = new Map(candidates.map((each) => [withoutPrefix(each), each]));
-  byName.delete('*');
-  return nearest(withoutPrefix(pattern), byName.keys(), 3).map((name) => byName.get(name) as string);
+
+  return {
+    someMatch(pattern: string): boolean {
+      if (!pattern.includes('*')) return names.has(pattern);
+      sorted ??= [...names].sort();
+      const prefix = pattern.slice(0, pattern.indexOf('*'));
+      for (let at = firstFrom(sorted, prefix); sorted[at]?.startsWith(prefix); at++) {
+        if (matches(pattern, sorted[at] as string)) return true;
+      }
+      return false;
+    },
+
+    /** For a wildcard, those are wildcards too: each name, cut after one of its parts. */
+    nearMatchesOf(pattern: string): string[] {
+      const kind = pattern.endsWith('*') ? 'stems' : 'whole';
+      // The prefix that nearly all share would make them all seem near.
+      offers[kind] ??= new Map(
+        (kind === 'stems' ? [...names].flatMap(stemsOf) : [...names]).map((each) => [withoutPrefix(each), each]),
+      );
+      const byName = offers[kind];
+      byName.delete('*');
+      return nearest(withoutPrefix(pattern), byName.keys(), 3).map((name) => byName.get(name) as string);
+    },
+  };
+}
+
+/** Gives a function with the names that a grant could have meant, or nothing if it matches one. */
+function openUnmatched(abilities: Named[], others: string[]) {
+  const permissions = [...abilities.map(({ permission }) => permission), ...others];
+  const grantable = openNames(new Set(permissions));
+  let excludable: typeof grantable | undefined;
+  const toExclude = (): typeof grantable => {
+    excludable ??= openNames(
+      new Set([...permissions, ...abilities.map(({ ability_id }) => ABILITY_PREFIX + ability_id)]),
+    );
+    return excludable;
+  };
+  return (grant: string): typeof grantable | undefined => {
+    const pattern = patternOf(grant);
+    const known = isExclusion(grant) ? toExclude() : grantable;
+    // A proposal may be for a system that does not exist yet.
+    return pattern.startsWith('propose:') || known.someMatch(pattern) ? undefined : known;
+  };
+}
+
+/** Gives a function that says whether a grant matches no permission of these abilities. */
+export function unmatchedAmong(abilities: Named[]): (grant: string) => boolean {
+  const unmatched = openUnmatched(abilities, []);
+  return (grant) => unmatched(grant) !== undefined;
 }
 
 /** Gives a function that says why a grant matches nothing, continuing a sentence whose subject is the grant. */
 export function grantChecker(abilities: Named[], others: string[]): (grant: string) => string | undefined {
-  const permissions = new Set([...abilities.map(({ permission }) => permission), ...others]);
-  const byId = new Map(abilities.map((ability) => [ABILITY_PREFIX + ability.ability_id, ability]));
-  const excludable = new Set([...permissions, ...byId.keys()]);
+  const unmatched = openUnmatched(abilities, others);
   const answers = new Map<string, string | undefined>();
   let suggestions = 0;
 
   function check(grant: string): string | undefined {
-    const pattern = patternOf(grant);
-    const known = isExclusion(grant) ? excludable : permissions;
-    const firstOf = (names: Iterable<string>): string | undefined => [...names].find((name) => matches(pattern, name));
-    // A proposal may be for a system that does not exist yet.
-    if (pattern.startsWith('propose:') || known.has(pattern) || (pattern.includes('*') && firstOf(known)))
-      return undefined;
+    const known = unmatched(grant);
+    if (!known) return undefined;
     if (++suggestions > MOST_SUGGESTIONS) return 'matches no permission';
-    const named = byId.get(firstOf(byId.keys()) ?? '');
+    const pattern = patternOf(grant);
+    const named = abilities.find(({ ability_id }) => matches(pattern, ABILITY_PREFIX + ability_id));
     if (named) return `matches no permission: ${named.ability_id} asks for ${named.permission}`;
-    const near = nearMatchesOf(pattern, known).map((each) => (isExclusion(grant) ? `!${each}` : each));
+    const near = known.nearMatchesOf(pattern).map((each) => (isExclusion(grant) ? `!${each}` : each));
     return `matches no permission${near.length > 0 ? `; did you mean ${near.join(' or ')}?` : ''}`;
   }
 

@@ -33,11 +33,12 @@ export const grants = z.array(grant).max(1000);
 
 /** Whether a pattern covers a permission. Given another pattern, it says whether it covers all that that one does. */
 export function matches(pattern: string, permission: string): boolean {
-  if (!pattern.includes('*')) return pattern === permission;
-  const [first = '', ...rest] = pattern.split('*');
+  let position = pattern.indexOf('*');
+  if (position < 0) return pattern === permission;
+  if (!permission.startsWith(pattern.slice(0, position))) return false;
+  if (position === pattern.length - 1) return true;
+  const rest = pattern.slice(position + 1).split('*');
   const last = rest.pop() ?? '';
-  if (!permission.startsWith(first)) return false;
-  let position = first.length;
   for (const piece of rest) {
     position = permission.indexOf(piece, position);
     if (position < 0) return false;

@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { grantChecker, otherPermissionsIn } from '../catalog/grants.ts';
+import { grantChecker, otherPermissionsIn, unmatchedAmong } from '../catalog/grants.ts';
 import type { GroupOutline } from '../catalog/outline.ts';
 import { asksOf } from '../catalog/outline.ts';
 import type { AnyAbility } from '../contract/catalog/workflow.ts';
@@ -31,10 +31,10 @@ export function grantWarningsFor(registry: Registry, viewer: Principal): (grants
     const entries = (await readEntries(registry.blobs, head)).filter((entry) => isForTenantOf(viewer, entry));
     // Keys are often made before the first catalog.
     if (entries.length === 0) return async () => [];
-    const quick = grantChecker(entries, []);
-    let thorough: Promise<typeof quick> | undefined;
+    const isUnmatched = unmatchedAmong(entries);
+    let thorough: Promise<ReturnType<typeof grantChecker>> | undefined;
     return async (grants) => {
-      if (!grants.some(quick)) return [];
+      if (!grants.some(isUnmatched)) return [];
       thorough ??= readOtherPermissions(registry, head, viewer).then((others) => grantChecker(entries, others));
       const check = await thorough;
       return grants.flatMap((grant) => (check(grant) ? `the grant ${grant} ${check(grant)}` : []));
