@@ -112,6 +112,8 @@ export type Call = Omit<Incoming, 'kept'> & {
   findings?: Finding[];
   facts?: KeptFacts;
   tags?: string[];
+  /** Its record, if this call stored it, so that the action which made the call need not read that back. */
+  record?: Action;
 };
 
 /** An action that one instance is working on. `action` is replaced as the record changes. */

@@ -102,7 +102,7 @@ async function undoCall(context: Context, effect: Action): Promise<Action> {
   const { namespace } = effective.entry ?? (call.origin as Origin);
   Object.assign(call.origin as Origin, { round, asked_by, namespace });
   await (target instanceof Refusal ? refuse(runtime, call, target) : runtime.admit(call));
-  return recordOf(context, id);
+  return call.record ?? recordOf(context, id);
 }
 
 async function close(context: Context): Promise<Answer> {

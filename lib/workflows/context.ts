@@ -1,3 +1,4 @@
+import { type Cache, cached } from '../aws/cache.ts';
 import type { JsonObject } from '../base/json.ts';
 import { union } from '../base/lists.ts';
 import { tagsOf } from '../contract/catalog/defaults.ts';
@@ -16,7 +17,7 @@ import { type Survey, survey } from './survey.ts';
 import { treeOf } from './tree.ts';
 
 /** One task of an execution, with the workflow's record as the task found it. */
-export type Context = { runtime: Runtime; run: WorkflowRun; task: Task; readSteps: StepsReader };
+export type Context = { runtime: Runtime; run: WorkflowRun; task: Task; readSteps: StepsReader; lists: Cache<Action> };
 
 /** A task's output, a signal, or `waiting` when the action that it waits for will answer. */
 export type Answer = JsonObject | Signal | 'waiting';
@@ -107,8 +108,13 @@ export async function registerWaiter(
 }
 
 /** The record that a call just left at its id. */
-export async function recordOf({ runtime }: Context, id: string): Promise<Action> {
+export async function recordOf({ runtime }: Pick<Context, 'runtime'>, id: string): Promise<Action> {
   const action = await runtime.ledger.get(id);
   if (!action) throw new Error(`${id} may not have been recorded.`);
   return action;
+}
+
+/** The marks that hold loops' lists, by id. A list never changes, and every item of its loop asks for it. */
+export function openLists(runtime: Runtime): Cache<Action> {
+  return cached((id) => recordOf({ runtime }, id), { max: 16, ms: 60_000 });
 }

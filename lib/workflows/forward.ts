@@ -52,7 +52,7 @@ const LONGEST_SLEEP_SECONDS = 7 * 86_400;
 type Listed = { items: Json[]; hidden: string[][]; damage?: Damage[][] };
 
 async function scopesAt(
-  { runtime, run, task, readSteps }: Context,
+  { runtime, run, task, readSteps, lists }: Context,
   node: Node,
   templates: unknown,
   more: Record<string, Source> = {},
@@ -60,7 +60,7 @@ async function scopesAt(
   const { index } = task;
   const steps = await readSteps(run.action, run.published.ability, templates, index);
   if (index === undefined) return scopesFor(run, { steps, ...more });
-  const list = (await runtime.ledger.get(stepRecordId(run.action, node.loop ?? node, undefined, 'list'))) as Action;
+  const list = await lists.get(stepRecordId(run.action, node.loop ?? node, undefined, 'list'));
   const { items, hidden, damage } = (await runtime.ledger.parts.inputOf(list)).params as Listed;
   const item: Source = { value: items[index], damage: damage?.[index] };
   if (hidden[index]?.length) item.shown = () => maskerOf({}, hidden[index]).params(items[index] as Json);
@@ -196,13 +196,15 @@ async function reserveSteps(context: Context, node: Node, items: number): Promis
 }
 
 /** The call that a step makes, and why it cannot be made, if that shows before the guard. */
-export async function stepCallOf(context: Context, node: Node, id: string): Promise<{ call: Call; refusal?: Refusal }> {
+export async function stepCallOf(
+  context: Context,
+  node: Node,
+  id: string,
+  asker = identityNow(context.runtime, context.run.action),
+): Promise<{ call: Call; refusal?: Refusal }> {
   const { runtime, run: parent } = context;
   const { ability_id = '', params: template = {} } = node.step;
-  const [scopes, identity] = await Promise.all([
-    scopesAt(context, node, template),
-    identityNow(runtime, parent.action),
-  ]);
+  const [scopes, identity] = await Promise.all([scopesAt(context, node, template), asker]);
   const { value: filled = { params: {} }, problem } = tryEvaluate(() => fill(template, scopes));
   const call = childCall(parent.action, 'step', { ability_id, ...filled }, { id, identity, until: parent.until });
   const checked = parent.action.entry?.plan?.steps.find((each) => each.ability_id === ability_id);
@@ -228,12 +230,17 @@ async function refuseAbsentParam(
   return unevaluable(context, 'params', `${needed.path} is required, and the value that it names is absent`);
 }
 
-const runRecord: StepRecord = (context, node) =>
-  findOrMakeRecord(context, node, 'run', async (id) => {
-    const { call, refusal } = await stepCallOf(context, node, id);
+const runRecord: StepRecord = async (context, node) => {
+  // A step's record is seldom there yet, so its caller's rights are read beside it.
+  const asker = identityNow(context.runtime, context.run.action);
+  const record = findOrMakeRecord(context, node, 'run', async (id) => {
+    const { call, refusal } = await stepCallOf(context, node, id, asker);
     await (refusal ? refuse(context.runtime, call, refusal) : context.runtime.admit(call));
-    return recordOf(context, id);
+    return call.record ?? recordOf(context, id);
   });
+  await Promise.allSettled([asker, record]);
+  return record;
+};
 
 const run: StepTask = async (context, node) => {
   const child = await registerWaiter(context, await runRecord(context, node), {});

@@ -3,7 +3,7 @@ import { dispatch, logFieldsOf } from '../executor/commit.ts';
 import { resume } from '../executor/resume.ts';
 import type { Runtime, WorkflowRun } from '../executor/runtime.ts';
 import { COMPENSATION_TASKS } from './compensate.ts';
-import type { Answer, Context } from './context.ts';
+import { type Answer, type Context, openLists } from './context.ts';
 import { finish } from './finish.ts';
 import { STEP_TASKS } from './forward.ts';
 import { SIGNALS, type Task } from './protocol.ts';
@@ -13,6 +13,7 @@ import { type Node, treeOf } from './tree.ts';
 /** Carries out the tasks of state machines. Any task may come twice, late, or from an execution that was replaced. */
 export function openTasks(runtime: Runtime, machines: Machines): (task: Task, until: number) => Promise<void> {
   const readSteps = openStepsReader(runtime);
+  const lists = openLists(runtime);
 
   async function answerTo(task: Task, until: number): Promise<Answer> {
     const action = await runtime.ledger.get(task.id);
@@ -20,7 +21,7 @@ export function openTasks(runtime: Runtime, machines: Machines): (task: Task, un
     if (task.op in COMPENSATION_TASKS !== (action.flow.halt !== undefined)) return 'halted';
 
     const run = (await resume(runtime, action, until)) as WorkflowRun;
-    const answer = await carryOut({ runtime, run, task, readSteps });
+    const answer = await carryOut({ runtime, run, task, readSteps, lists });
     if (run.action.status !== action.status) {
       runtime.log.line('work', logFieldsOf(run.action));
       await dispatch(runtime, run.action);

@@ -35,7 +35,9 @@ export async function dryRun(runtime: Runtime, call: Call, allowed: Allowed): Pr
     context: call.named,
     approval_reason: approvalReason,
   };
-  logCall(runtime, call, action, !isLogOnly(call, ability) && (await recordFinished(runtime, action)));
+  const recorded = !isLogOnly(call, ability) && (await recordFinished(runtime, action));
+  if (recorded) call.record = action;
+  logCall(runtime, call, action, recorded);
   return replyOf(action);
 }
 

@@ -86,6 +86,7 @@ async function recordThenRun(runtime: Runtime, call: Call, run: Run): Promise<Re
     await doChores(runtime, run, true);
   }
   await dispatch(runtime, run.action);
+  call.record = run.action;
   logCall(runtime, call, run.action, true);
   return replyFor(runtime, call.identity, run.action);
 }

@@ -1,25 +1,28 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
+import { cached, FRESH_MS } from '../../aws/cache.ts';
 import { bytesOf, type JsonObject } from '../../base/json.ts';
 import { clip, counted } from '../../base/text.ts';
 import type { Refusal } from '../../contract/api/refusal.ts';
 import type { PlannedRequest } from '../../contract/api/replies/reply.ts';
 import { DEFAULT_OUTPUT_BYTES } from '../../contract/catalog/defaults.ts';
 import { LIMITS } from '../../contract/limits.ts';
+import { identityNow } from '../../executor/asker.ts';
 import { handOverAction } from '../../executor/hand-over.ts';
 import { scopesFor } from '../../executor/output/sources.ts';
 import { mapOutput } from '../../executor/output/success.ts';
 import { truncateJson } from '../../executor/output/truncate.ts';
 import { quoted } from '../../executor/results.ts';
 import type { Runtime, WorkflowRun } from '../../executor/runtime.ts';
+import type { Identity } from '../../guard/identify.ts';
 import type { Claim } from '../../guard/quota.ts';
 import { requestIn } from '../../history/recorded.ts';
 import type { Action, Result } from '../../ledger/action.ts';
 import { randomId } from '../../ledger/ids.ts';
 import { awaitsPlanApproval, isBusy, needsPerson } from '../../ledger/state.ts';
 import { isEnforced } from '../../registry/policies.ts';
-import { type Context, tagsFrom } from '../context.ts';
+import { type Context, openLists, tagsFrom } from '../context.ts';
 import { STEP_RECORDS, stepCallOf } from '../forward.ts';
 import { noUndoWarnings } from '../progress.ts';
 import { moreOf, openStepsReader } from '../scope.ts';
@@ -47,7 +50,10 @@ type Found = {
 export async function dryRunPlan(runtime: Runtime, run: WorkflowRun): Promise<Result> {
   const { ability } = run.published;
   const readSteps = openStepsReader(runtime);
-  const context: Context = { runtime, run, readSteps, task: { id: run.action.id, run: 0, op: 'plan', token: '' } };
+  const task = { id: run.action.id, run: 0, op: 'plan', token: '' } as const;
+  const context: Context = { runtime, run, readSteps, lists: openLists(runtime), task };
+  // A write that is only tried may trust its caller's rights for as long as a direct call does.
+  const asker = cached(() => identityNow(runtime, run.action), { max: 1, ms: FRESH_MS });
   const found: Found = { writes: [], reads: [], claims: [], warnings: [] };
   const sight = sightOf(found, run.until - SPARE_MS);
   const { top, nodes } = treeOf(ability);
@@ -104,7 +110,7 @@ export async function dryRunPlan(runtime: Runtime, run: WorkflowRun): Promise<Re
             step: key,
             ability_id,
             no_undo: noUndo(ability_id),
-            ...(await tryWrite(at, node, found.claims)),
+            ...(await tryWrite(at, node, asker.get(''), found.claims)),
           });
           return undefined;
         }
@@ -145,16 +151,17 @@ export async function dryRunPlan(runtime: Runtime, run: WorkflowRun): Promise<Re
 async function tryWrite(
   context: Context,
   node: Node,
+  asker: Promise<Identity>,
   claims: Claim[],
 ): Promise<Omit<PlannedRequest, 'step' | 'ability_id'>> {
   const { runtime, run } = context;
-  const { call, refusal } = await stepCallOf(context, node, randomId());
+  const { call, refusal } = await stepCallOf(context, node, randomId(), asker);
   if (refusal) return { status: 'refused', reason: refusal.summary };
   call.request = { ...call.request, dry_run: true };
   const { reply } = await runtime.admit(call);
   claims.push(...(call.claims ?? []));
   run.action.tags = tagsFrom(run.published, [run.action, { ...run.action, tags: reply.tags }]);
-  const record = await runtime.ledger.get(call.id);
+  const record = call.record ?? (await runtime.ledger.get(call.id));
   const params = record && (requestIn(await runtime.ledger.parts.inputOf(record))?.params as JsonObject);
   if (reply.status !== 'dry_run') return { params, status: 'refused', reason: clip(reply.summary, 500) };
   const reason = record?.approval_reason;
