@@ -12,6 +12,7 @@ import {
   type WriteRequest,
 } from '@aws-sdk/client-dynamodb';
 import { type Numeric, readNumber } from '../base/numbers.ts';
+import { allEnded } from '../base/promises.ts';
 
 /** Every item carries this as `format`. Raising it takes a migration and a test on stored data. */
 export const FORMAT = 1;
@@ -41,15 +42,12 @@ export function openTable(client: DynamoDBClient, TableName: string) {
     /** The items that exist, in no order. */
     async getMany(keys: Key[]): Promise<Item[]> {
       const items: Item[] = [];
-      let pending = keys.map(encode);
-      for (let stalls = 0; pending.length > 0; ) {
-        const RequestItems = { [TableName]: { Keys: pending.slice(0, 100), ConsistentRead: true } };
+      await inBatches(keys.map(encode), 100, async (Keys) => {
+        const RequestItems = { [TableName]: { Keys, ConsistentRead: true } };
         const reply = await client.send(new BatchGetItemCommand({ RequestItems }));
-        const left = reply.UnprocessedKeys?.[TableName]?.Keys ?? [];
         items.push(...(reply.Responses?.[TableName] ?? []).map(decode));
-        pending = [...left, ...pending.slice(100)];
-        if (left.length > 0) await backOff(stalls++);
-      }
+        return reply.UnprocessedKeys?.[TableName]?.Keys;
+      });
       return items;
     },
 
@@ -62,14 +60,11 @@ export function openTable(client: DynamoDBClient, TableName: string) {
 
     /** Items with different keys, in no order and under no condition. */
     async putMany(items: Item[]): Promise<void> {
-      let pending = items.map((item): WriteRequest => ({ PutRequest: { Item: encode({ ...item, format: FORMAT }) } }));
-      for (let stalls = 0; pending.length > 0; ) {
-        const RequestItems = { [TableName]: pending.slice(0, 25) };
-        const reply = await client.send(new BatchWriteItemCommand({ RequestItems }));
-        const left = reply.UnprocessedItems?.[TableName] ?? [];
-        pending = [...left, ...pending.slice(25)];
-        if (left.length > 0) await backOff(stalls++);
-      }
+      const puts = items.map((item): WriteRequest => ({ PutRequest: { Item: encode({ ...item, format: FORMAT }) } }));
+      await inBatches(puts, 25, async (batch) => {
+        const reply = await client.send(new BatchWriteItemCommand({ RequestItems: { [TableName]: batch } }));
+        return reply.UnprocessedItems?.[TableName];
+      });
     },
 
     /** Gives the item as it then stands, or nothing when the condition failed. */
@@ -125,8 +120,29 @@ export function openTable(client: DynamoDBClient, TableName: string) {
   };
 }
 
-function backOff(stalls: number): Promise<void> {
-  return sleep(Math.min(10 * 2 ** stalls, 500));
+/** Each reply may have 16 MB, and all that are under way are in memory together. */
+const BATCHES_AT_ONCE = 4;
+
+/** `send` gives those of a batch that DynamoDB has left undone, which are sent again after a pause. */
+async function inBatches<Request>(
+  requests: Request[],
+  size: number,
+  send: (batch: Request[]) => Promise<Request[] | undefined>,
+): Promise<void> {
+  const pending = [...requests];
+  let stalls = 0;
+  async function sendInTurn(): Promise<void> {
+    while (pending.length > 0) {
+      const left = await send(pending.splice(0, size)).catch((error) => {
+        pending.length = 0;
+        throw error;
+      });
+      if (!left?.length) continue;
+      await sleep(Math.min(10 * 2 ** stalls++, 500));
+      pending.unshift(...left);
+    }
+  }
+  await allEnded(Array.from({ length: Math.min(Math.ceil(pending.length / size), BATCHES_AT_ONCE) }, sendInTurn));
 }
 
 async function unlessConditionFails<T>(request: Promise<T>): Promise<T | undefined> {

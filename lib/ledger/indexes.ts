@@ -9,7 +9,8 @@ export type IndexPosition = { id: string; key: string };
 
 export type Range = { from: string; to: string; limit: number };
 
-type Reader = (range: Range, descending: boolean) => Promise<IndexPosition[]>;
+/** `isAll`: the range has no more than these. */
+type Reader = (range: Range, descending: boolean) => Promise<{ positions: IndexPosition[]; isAll: boolean }>;
 
 export const END_OF_TIME = 9e13;
 
@@ -27,7 +28,7 @@ export function openIndexes(table: Table, shardCount: number) {
   const merged =
     (index: string, name: string, sort: string, partitions: string[]): Reader =>
     async ({ from, to, limit }, descending) => {
-      if (from > to) return [];
+      if (from > to) return { positions: [], isAll: true };
       const where = `#${name} = :value AND #${sort} BETWEEN :from AND :to`;
       const perShard = Math.min(limit, Math.ceil((2 * limit) / partitions.length) + 2);
       const read = async (value: string): Promise<IndexPosition[]> => {
@@ -40,7 +41,8 @@ export function openIndexes(table: Table, shardCount: number) {
       // position.
       const edges = new Set(shards.map((shard) => shard[perShard - 1]));
       const edge = positions.findIndex((position) => edges.has(position));
-      return positions.slice(0, Math.min(limit, edge < 0 ? limit : edge + 1));
+      const isAll = edge < 0 && positions.length <= limit;
+      return { positions: positions.slice(0, Math.min(limit, edge < 0 ? limit : edge + 1)), isAll };
     };
 
   const inDue = (partitions: string[]): Reader => merged('due', 'due_shard', 'due_key', partitions);
@@ -56,9 +58,10 @@ export function openIndexes(table: Table, shardCount: number) {
   ): AsyncGenerator<IndexPosition[]> {
     for (let last = after; ; ) {
       const rest = last ? { ...range, [descending ? 'to' : 'from']: last } : range;
-      const page = (await reader({ ...rest, limit: range.limit + 1 }, descending)).filter(({ key }) => key !== last);
-      if (page.length === 0) return;
-      yield page;
+      const { positions, isAll } = await reader({ ...rest, limit: range.limit + 1 }, descending);
+      const page = positions.filter(({ key }) => key !== last);
+      if (page.length > 0) yield page;
+      if (isAll || page.length === 0) return;
       last = page.at(-1)?.key;
     }
   }

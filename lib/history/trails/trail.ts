@@ -30,8 +30,10 @@ export async function trailOf(runtime: Runtime, identity: Identity, stored: Acti
   const action = await asSeenBy(runtime, identity, stored);
   const { origin, entry } = action;
   const overseer = oversees(identity, action);
-  const [view, input, published, reversal] = await Promise.all([
-    viewOfSeen(runtime, identity, action),
+  const viewing = viewOfSeen(runtime, identity, action);
+  const [view, steps, input, published, reversal] = await Promise.all([
+    viewing,
+    viewing.then((view) => allStepsOf(runtime, action, view)),
     runtime.ledger.parts.inputOf(action),
     entry && publishedOf(runtime, action),
     reversalOf(runtime, identity, action),
@@ -45,7 +47,6 @@ export async function trailOf(runtime: Runtime, identity: Identity, stored: Acti
   const events = eventsOf(action, { overseer, system: published?.system, sent }, reversal);
   const masker = action.privacy && maskerOf(action.privacy);
   const { undos, closed, can, why_not = view.why_not } = reversal;
-  const steps = await allStepsOf(runtime, action, view);
   const graph = (overseer || entry?.plan) && published ? await graphOf(runtime.catalog, published.ability) : undefined;
   const parent = origin && { kind: origin.kind as Link['kind'], action_id: origin.parent };
   const children = childrenOf(action, { ...view, steps }, undos);
