@@ -50,11 +50,15 @@ const TOO_LARGE = unreadable(
   `is larger than ${LIMITS.replyBytes / 2 ** 20} MB; ask for less at a time`,
 );
 
+/** What `prepareToRead` has made of a coded reply, until `readBody` takes it. */
+const decompressed = new WeakMap<Buffer, Buffer>();
+
 /** A reply's bytes as scrubbed JSON, text or base64, or as XML if `readXml` is given. `received` is undefined when there were too many. */
 export function readBody(received: Buffer | undefined, headers: Headers, scrubber: Scrubber, readXml?: ReadXml): Body {
   if (!received) return TOO_LARGE;
   if (received.length === 0) return { body: undefined };
-  const bytes = decompress(received, headers, scrubber);
+  const bytes = decompressed.get(received) ?? decompress(received, headers, scrubber);
+  decompressed.delete(received);
   if (!Buffer.isBuffer(bytes)) return bytes;
   const read = readBytes(bytes, headers, scrubber, readXml);
   return read.unreadable ? { ...read, falseFlag: falseFlagInText(bytes.toString('latin1')) } : read;
@@ -78,7 +82,9 @@ function readBytes(bytes: Buffer, headers: Headers, scrubber: Scrubber, readXml?
 /** Loads what `readBody` will need for these bytes. Nothing for a reply in UTF-8. */
 export function prepareToRead(received: Buffer, headers: Headers): Promise<void> | undefined {
   const bytes = decompress(received, headers, NOTHING_TO_SCRUB);
-  const charset = Buffer.isBuffer(bytes) ? formOf(bytes, headers).charset : undefined;
+  if (!Buffer.isBuffer(bytes)) return undefined;
+  if (bytes !== received) decompressed.set(received, bytes);
+  const { charset } = formOf(bytes, headers);
   return charset === undefined || isUtf8Label(charset) ? undefined : loadCharsets();
 }
 
