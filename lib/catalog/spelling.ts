@@ -14,6 +14,8 @@ const TEXT_FIELDS = [
   ...['path', 'query', 'headers', 'cookies', 'soap.header'].map((place) => `action_template.${place}`),
 ].map((field) => field.split('.'));
 
+const TOP_FIELDS = new Set(TEXT_FIELDS.map(([top]) => top));
+
 export function isText(document: JsonObject, path: Path): boolean {
   const at = (...steps: Path): Json | undefined => valueIn(document, steps);
   const isWithin = (field: string[]): boolean => field.every((step, i) => step === '*' || step === path[i]);
@@ -56,6 +58,8 @@ export function withSpellings(document: JsonObject, asWritten: () => Json): Json
     if (!isObject(value)) return value;
     let result = value;
     for (const key of Object.keys(value)) {
+      // Most of an imported document is its schemas, where no number is text.
+      if (path.length === 0 && !TOP_FIELDS.has(key)) continue;
       const child = inner(value[key] as Json, key);
       if (child !== value[key]) result = { ...result, [key]: child };
     }
