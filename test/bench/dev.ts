@@ -1,3 +1,4 @@
+import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { copyFileSync, existsSync, mkdirSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
@@ -16,6 +17,8 @@ export type Dev = Gateway & {
   logFile: string;
   /** Under --profile, does `work` once more for the profiles, so that they cost the figures nothing. */
   profile(name: string, work: () => Promise<unknown>): Promise<void>;
+  /** Stops it for good, and gives the milliseconds that another takes to start on its data. */
+  timeRestart(): Promise<number>;
 };
 
 /** The built `agent-reach dev`, as a user runs it, on a new data folder. */
@@ -28,10 +31,17 @@ export async function startDev(
   const folder = newFolder();
   const preload = { NODE_OPTIONS: `--import=${import.meta.resolve('./children/profile.mjs')}`, PROFILE_FOLDER: folder };
   const env = { REACH_ADMIN_KEY: ADMIN_KEY, XDG_STATE_HOME: folder, ...(profiling ? preload : {}) };
-  const child = node([BIN, 'dev', '--json', '--port', '0', '--data', join(folder, 'data'), ...flags], { env });
-  const [line] = await Promise.race([once(createInterface(child.stdout), 'line'), once(child, 'close').then(() => [])]);
-  const { url } = JSON.parse(line ?? '{}');
-  if (!url) throw new Error(`dev did not start. ${line ?? ''}`);
+  async function start(): Promise<{ child: ChildProcess; url: string }> {
+    const child = node([BIN, 'dev', '--json', '--port', '0', '--data', join(folder, 'data'), ...flags], { env });
+    const [line] = await Promise.race([
+      once(createInterface(child.stdout), 'line'),
+      once(child, 'close').then(() => []),
+    ]);
+    const { url } = JSON.parse(line ?? '{}');
+    if (!url) throw new Error(`dev did not start. ${line ?? ''}`);
+    return { child, url };
+  }
+  const { child, url } = await start();
   const pid = child.pid as number;
 
   async function profile(name: string, work: () => Promise<unknown>): Promise<void> {
@@ -51,6 +61,21 @@ export async function startDev(
     }
   }
 
+  async function timeRestart(): Promise<number> {
+    child.kill();
+    await once(child, 'close');
+    const began = performance.now();
+    (await start()).child.kill();
+    return performance.now() - began;
+  }
+
   const logFile = join(folder, 'data/dev.log');
-  return { ...(await furnish(url, ADMIN_KEY, system, abilities)), adminKey: ADMIN_KEY, pid, logFile, profile };
+  return {
+    ...(await furnish(url, ADMIN_KEY, system, abilities)),
+    adminKey: ADMIN_KEY,
+    pid,
+    logFile,
+    profile,
+    timeRestart,
+  };
 }

@@ -8,6 +8,7 @@ import { catalog } from './sections/catalog.ts';
 import { cli } from './sections/cli.ts';
 import { cold } from './sections/cold.ts';
 import { connectors } from './sections/connectors.ts';
+import { screens } from './sections/console.ts';
 import { cost } from './sections/cost.ts';
 import { files } from './sections/files.ts';
 import { imports } from './sections/imports.ts';
@@ -51,12 +52,12 @@ const SECTIONS = {
   mesh,
 } satisfies Record<string, Section>;
 /** These run only when they are named. */
-const LONG_SECTIONS = { soak } satisfies Record<string, Section>;
+const LONG_SECTIONS = { soak, console: screens } satisfies Record<string, Section>;
 const ALL = { ...SECTIONS, ...LONG_SECTIONS };
 
 const command = new Command('npm run bench --')
   .description('Measures Agent-Reach on loopback. It fails on a wrong reply, not on a missed target.')
-  .addArgument(new Argument('[sections...]', 'default: all but soak').choices(Object.keys(ALL)))
+  .addArgument(new Argument('[sections...]', 'default: all but soak and console').choices(Object.keys(ALL)))
   .option('--quick', 'short rounds and a tenth of the sizes: shows that it works, and measures little')
   .option('--profile', 'write CPU profiles of dev and its DynamoDB child to .cache/profiles')
   .parse();

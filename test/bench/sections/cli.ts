@@ -4,17 +4,21 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { stringify } from 'yaml';
 import { ABILITIES, manyAbilities, systemAt } from '../catalog.ts';
+import { type Command, commandsFor } from '../commands.ts';
 import { startDev } from '../dev.ts';
 import type { Section } from '../main.ts';
 import { BIN, newFolder, node } from '../processes.ts';
 import { atMost, figure, linear, median, NO_TARGET, show, whole } from '../report.ts';
+import { startStocked } from '../stocked.ts';
+import type { System } from '../system.ts';
 
 const at = (url: string, key: string): object => ({ REACH_URL: url, REACH_KEY: key });
 
 /** Milliseconds from start to end of a process that must succeed and print `expected`. */
-async function time(args: string[], expected: string, env = {}): Promise<number> {
+async function time(args: string[], expected: string, env = {}, input = ''): Promise<number> {
   const start = performance.now();
-  const child = node(args, { env, stdio: ['ignore', 'pipe', 'pipe'] });
+  const child = node(args, { env, stdio: 'pipe' });
+  child.stdin.on('error', () => {}).end(input);
   const [out, err, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
   if (code !== 0 || !out.includes(expected)) throw new Error(`${args.join(' ')} went wrong: ${out}${err}`);
   return performance.now() - start;
@@ -26,6 +30,34 @@ async function inTurn(rounds: number, runs: (() => Promise<number>)[]): Promise<
     for (const [index, run] of runs.entries()) times[index].push(await run());
   }
   return times.map(median);
+}
+
+/** Each command's time on a gateway of this size, and then that of `dev`'s start on the data that they left. */
+async function timesAt(system: System, size: number, rounds: number): Promise<Map<string, number>> {
+  const dev = await startStocked(system, size);
+  const commands = commandsFor(dev, system.url, size);
+  const run =
+    ({ args, expected, input }: Command) =>
+    () =>
+      time([BIN, ...args], expected, at(dev.url, dev.adminKey), input);
+  const times = await inTurn(rounds, commands.map(run));
+  return new Map([
+    ...commands.map(({ name }, index) => [name, times[index]] as const),
+    ['dev', await dev.timeRestart()],
+  ]);
+}
+
+async function showCommands(system: System, quick: boolean, bare: number): Promise<void> {
+  const [size, rounds] = quick ? [1, 1] : [10, 3];
+  const [usual, large] = [await timesAt(system, size, rounds), await timesAt(system, 10 * size, 1)];
+  show(
+    `Every command, at sizes ${size} and ${10 * size} of test/bench/stocked.ts and commands.ts.`,
+    ['', 'ms', 'x node', 'ms at 10 x', 'growth'],
+    [...usual].map(([name, ms]) => {
+      const growth = large.get(name) / ms;
+      return [name, whole(ms), figure(ms / bare), whole(large.get(name)), figure(growth), ...linear(growth)];
+    }),
+  );
 }
 
 /** The built command line, start-up included. */
@@ -44,7 +76,6 @@ export const cli: Section = async ({ system, quick, profile }) => {
     writeFileSync(file, documents.map((document) => stringify(document)).join('---\n'));
     return file;
   };
-  const validate = (count: number) => () => time([BIN, 'validate', write(count)], `${count} abilities`);
   // Into an empty gateway each time, so that a size does not pay for what the other left.
   const apply = (count: number) => async () => {
     const empty = await startDev(system, []);
@@ -52,13 +83,8 @@ export const cli: Section = async ({ system, quick, profile }) => {
     process.kill(empty.pid);
     return ms;
   };
-  const validating = await inTurn(quick ? 1 : 3, [validate(few), validate(many)]);
-  const applying = await inTurn(1, [apply(few), apply(many)]);
+  const [small, large] = await inTurn(1, [apply(few), apply(many)]);
 
-  const pair = (name: string, [small, large]: number[]): string[][] => [
-    [`${name}, ${whole(few)} abilities`, whole(small), '', ...NO_TARGET],
-    [`${name}, ${whole(many)} abilities`, whole(large), `${figure(large / small)} x a tenth`, ...linear(large / small)],
-  ];
   show(
     'The command line: medians, and one run of each apply. The catalogs are YAML.',
     ['', 'ms', 'ratio'],
@@ -66,9 +92,10 @@ export const cli: Section = async ({ system, quick, profile }) => {
       ['bare node', whole(bare), '', ...NO_TARGET],
       ['--help', whole(help), `${figure(help / bare)} x node`, ...atMost(help / bare, 2)],
       ['call', whole(call), `${figure(call / bare)} x node`, ...NO_TARGET],
-      ...pair('validate', validating),
-      ...pair('apply', applying),
+      [`apply, ${whole(few)} abilities`, whole(small), '', ...NO_TARGET],
+      [`apply, ${whole(many)} abilities`, whole(large), `${figure(large / small)} x a tenth`, ...linear(large / small)],
     ],
   );
+  await showCommands(system, quick, bare);
   await dev.profile('apply', () => time([BIN, 'apply', write(many)], `${many} added`, at(dev.url, dev.adminKey)));
 };
