@@ -1,4 +1,3 @@
-import { allEnded } from '../base/promises.ts';
 import { ACTION_ID } from '../contract/api/ids.ts';
 import type { ActionFilter } from '../contract/api/queries.ts';
 import { isUnfinished } from '../contract/api/status.ts';
@@ -6,33 +5,24 @@ import type { Action } from '../ledger/action.ts';
 import { indexedIdOf } from '../ledger/findable.ts';
 import { between, END_OF_TIME, type IndexPosition } from '../ledger/indexes.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import { inSlices, PAGES } from './walk.ts';
 
 export type Candidates = { positions: IndexPosition[]; actions: Action[]; indexed?: true };
 
 /** Starts a cursor that points into the evidence index. */
 const INDEXED = 'i';
 
-/**
- * The first page mostly fills a list, and often its first `wanted` do, so those are read by themselves. A list that
- * gets past that page is searching, so each later page's records are read beside the next one's positions.
- */
+/** The first `wanted` often fill a list, so they are read by themselves. */
 async function* load(
   ledger: Ledger,
-  pages: AsyncIterator<IndexPosition[]>,
-  wanted = Infinity,
+  pages: AsyncIterable<IndexPosition[]>,
+  wanted?: number,
 ): AsyncGenerator<Candidates> {
-  const read = async (positions: IndexPosition[]): Promise<Candidates> => ({
-    positions,
-    actions: await ledger.getMany(positions.map(({ id }) => id).filter((id) => ACTION_ID.test(id))),
-  });
-  const first = await pages.next();
-  if (first.done) return;
-  yield read(first.value.slice(0, wanted));
-  if (first.value.length > wanted) yield read(first.value.slice(wanted));
-  for (let page = await pages.next(); !page.done; ) {
-    const [candidates, next] = await allEnded([read(page.value), pages.next()]);
-    yield candidates;
-    page = next;
+  for await (const positions of inSlices(pages, wanted)) {
+    yield {
+      positions,
+      actions: await ledger.getMany(positions.map(({ id }) => id).filter((id) => ACTION_ID.test(id))),
+    };
   }
 }
 
@@ -43,7 +33,7 @@ export async function* candidatesFor(
   since: number,
   until: number,
 ): AsyncGenerator<Candidates> {
-  const range = { ...between(since, until), limit: 100 };
+  const range = { ...between(since, until), ...PAGES };
   if (task !== undefined) return yield* load(ledger, ledger.byTask(task, 'newest', range, cursor), limit);
   // Whatever is unfinished is in the due index, which is small however long the history is.
   // A failed compensation leaves it once it is closed, and a search for an id must still find that.

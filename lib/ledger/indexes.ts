@@ -7,7 +7,8 @@ import { shardsOf, timeKey } from './ids.ts';
 /** An action's position in an index. `key` also serves as a cursor. */
 export type IndexPosition = { id: string; key: string };
 
-export type Range = { from: string; to: string; limit: number };
+/** Each page asks every shard, so a walk that gets past its first may go on in larger ones, of `laterLimit`. */
+export type Range = { from: string; to: string; limit: number; laterLimit?: number };
 
 /** `isAll`: the range has no more than these. */
 type Reader = (range: Range, descending: boolean) => Promise<{ positions: IndexPosition[]; isAll: boolean }>;
@@ -56,9 +57,9 @@ export function openIndexes(table: Table, shardCount: number) {
     range: Range,
     after?: string,
   ): AsyncGenerator<IndexPosition[]> {
-    for (let last = after; ; ) {
+    for (let [last, limit] = [after, range.limit]; ; limit = range.laterLimit ?? limit) {
       const rest = last ? { ...range, [descending ? 'to' : 'from']: last } : range;
-      const { positions, isAll } = await reader({ ...rest, limit: range.limit + 1 }, descending);
+      const { positions, isAll } = await reader({ ...rest, limit: limit + 1 }, descending);
       const page = positions.filter(({ key }) => key !== last);
       if (page.length > 0) yield page;
       if (isAll || page.length === 0) return;

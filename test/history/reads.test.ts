@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { openTable } from '../../lib/aws/table.ts';
 import { candidatesFor } from '../../lib/history/candidates.ts';
+import { actionsBetween } from '../../lib/history/walk.ts';
 import { randomId, timeKey } from '../../lib/ledger/ids.ts';
 import { between, END_OF_TIME, firstPositions, openIndexes } from '../../lib/ledger/indexes.ts';
 
@@ -34,7 +35,7 @@ test('an index that has given all it has is not asked again', async () => {
 });
 
 test('a list reads first only the records that can fill it, and then every other once', async () => {
-  const pages = [positionsOf(100), positionsOf(100), positionsOf(7)];
+  const pages = [positionsOf(100), positionsOf(407)];
   const asked: string[][] = [];
   const ledger = {
     async *byCreation() {
@@ -45,6 +46,23 @@ test('a list reads first only the records that can fill it, and then every other
   const given = [];
   for await (const { positions } of candidatesFor(ledger as never, { limit: 10 } as never, 0, END_OF_TIME))
     given.push(...positions);
-  expect(asked.map(({ length }) => length)).toEqual([10, 90, 100, 7]);
+  expect(asked.map(({ length }) => length)).toEqual([10, 90, 200, 200, 7]);
   expect(given).toEqual(pages.flat());
+});
+
+test('a walk of 1,000 actions asks each shard twice, and gives each action once and in order', async () => {
+  const all = positionsOf(1000).map(({ id, key }, at) => ({ pk: id, time_key: key, shard: (at % 16).toString(16) }));
+  let queries = 0;
+  async function query({ values: { value, from }, limit }) {
+    queries++;
+    return all.filter(({ shard, time_key }) => shard === value && time_key >= from).slice(0, limit);
+  }
+  const ledger = {
+    ...openIndexes({ query } as never, 16),
+    getMany: async (ids: string[]) => ids.map((id) => ({ id })),
+  };
+  const given = [];
+  for await (const [, action] of actionsBetween(ledger as never, 0, END_OF_TIME)) given.push(action.id);
+  expect(given).toEqual(all.map(({ pk }) => pk));
+  expect(queries).toBe(32);
 });
