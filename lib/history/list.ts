@@ -11,7 +11,7 @@ import { END_OF_TIME } from '../ledger/indexes.ts';
 import { countedAs, isCounted } from '../ledger/rollups/rows.ts';
 import { shownStatusOf } from '../ledger/state.ts';
 import { candidatesFor } from './candidates.ts';
-import { viewOf } from './view.ts';
+import { viewsOf } from './view.ts';
 
 // One request looks at so many records and gives so many bytes, and then hands back a cursor.
 export const MOST_READ = 1000;
@@ -62,7 +62,8 @@ export async function listActions(
     // Once the evidence index has given a match, this page looks only at the latest few other actions.
     if (indexed && found.length > 0) most = read + positions.length + LATEST_READ;
     const wanted = found.slice(0, limit - actions.length);
-    for await (const view of pMapIterable(wanted, (action) => viewOf(runtime, identity, action), { concurrency: 8 })) {
+    const viewOf = await viewsOf(runtime, identity, wanted);
+    for await (const view of pMapIterable(wanted, viewOf, { concurrency: 8 })) {
       actions.push(view);
       bytes += bytesOf(view);
       if (actions.length === limit || bytes > PAGE_BYTES) {

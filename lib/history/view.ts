@@ -15,7 +15,7 @@ import { handOverAction } from '../executor/hand-over.ts';
 import { maskerOf } from '../executor/privacy/masker.ts';
 import { previewOf } from '../executor/privacy/preview.ts';
 import { maskerFor } from '../executor/privacy/rules.ts';
-import { asSeenBy } from '../executor/privacy/task.ts';
+import { allAsSeenBy, asSeenBy } from '../executor/privacy/task.ts';
 import { replyFor } from '../executor/results.ts';
 import { resume } from '../executor/resume.ts';
 import { type Run, type Runtime, scopeOf } from '../executor/runtime.ts';
@@ -94,6 +94,16 @@ async function undoStatusOf(
 
 export async function viewOf(runtime: Runtime, identity: Identity, action: Action): Promise<ActionView> {
   return viewOfSeen(runtime, identity, await asSeenBy(runtime, identity, action));
+}
+
+/** `viewOf` for any of the actions of one page. */
+export async function viewsOf(
+  runtime: Runtime,
+  identity: Identity,
+  page: Action[],
+): Promise<(action: Action) => Promise<ActionView>> {
+  const seen = await allAsSeenBy(runtime, identity, page);
+  return async (action) => viewOfSeen(runtime, identity, await seen(action));
 }
 
 /** Of a record that `asSeenBy` gave. Someone who is asked to decide also sees the params, the facts and exactly what is sent. */

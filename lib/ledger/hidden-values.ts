@@ -14,6 +14,10 @@ const MOST_BYTES = 128 * 1024;
 
 const keyOf = ({ tenant, task_id }: TaskName) => ({ pk: `hidden#${digest(JSON.stringify([tenant, task_id]))}` });
 
+function valuesIn({ entries, full }: Item): HiddenValues {
+  return { values: Array.from((entries ?? []) as Set<string>, (entry) => JSON.parse(entry)), full: full === 1 };
+}
+
 /** The values that a task's actions have hidden, in one item for each task that has any. */
 export function openHiddenValues(table: Table, retentionMs: number) {
   async function load(task: TaskName): Promise<Item> {
@@ -22,9 +26,13 @@ export function openHiddenValues(table: Table, retentionMs: number) {
   }
 
   return {
-    async read(task: TaskName): Promise<HiddenValues> {
-      const { entries = [], full } = await load(task);
-      return { values: Array.from(entries as Set<string>, (entry) => JSON.parse(entry)), full: full === 1 };
+    read: async (task: TaskName): Promise<HiddenValues> => valuesIn(await load(task)),
+
+    /** Gives a function that answers for any of these tasks. */
+    async readMany(tasks: TaskName[]): Promise<(task: TaskName) => HiddenValues> {
+      const keys = [...new Set(tasks.map((task) => keyOf(task).pk))].map((pk) => ({ pk }));
+      const items = new Map((await table.getMany(keys)).filter(isLive).map((item) => [item.pk, item]));
+      return (task) => valuesIn(items.get(keyOf(task).pk) ?? {});
     },
 
     async add(task: TaskName, values: Iterable<string>, giver?: string): Promise<void> {

@@ -5,7 +5,7 @@ import { type Caller, isSamePrincipal, uniqueNameOf } from '../../contract/princ
 import type { Allowed } from '../../guard/call.ts';
 import type { Identity } from '../../guard/identify.ts';
 import type { Action } from '../../ledger/action.ts';
-import type { HiddenValues } from '../../ledger/hidden-values.ts';
+import type { HiddenValues, TaskName } from '../../ledger/hidden-values.ts';
 import type { Call, Run, Runtime, Stores } from '../runtime.ts';
 import { finderOf } from './finder.ts';
 import { mask } from './mask.ts';
@@ -121,16 +121,36 @@ export async function logMaskerFor({ ledger }: Stores, { caller, task_id }: Acti
   return values.length > 0 ? maskerOf({}, values) : undefined;
 }
 
+/** The task whose hidden values this viewer must not see in a record. */
+function guardedTaskOf(viewer: Identity, { caller, task_id }: Action): TaskName | undefined {
+  return task_id && !isSamePrincipal(viewer.caller, caller) ? { tenant: caller.tenant, task_id } : undefined;
+}
+
+/** `asSeenBy` for any of these records, with one read for all their tasks. */
+export async function allAsSeenBy(
+  sources: RecordSources,
+  viewer: Identity,
+  all: Action[],
+): Promise<(stored: Action) => Promise<Action>> {
+  const hiddenOf = await sources.ledger.hiddenValues.readMany(all.flatMap((each) => guardedTaskOf(viewer, each) ?? []));
+  return (stored) => asSeenBy(sources, viewer, stored, hiddenOf);
+}
+
 /** The record as this viewer may see it. It is for showing, and must never be stored. */
-export async function asSeenBy(sources: RecordSources, viewer: Identity, stored: Action): Promise<Action> {
+export async function asSeenBy(
+  sources: RecordSources,
+  viewer: Identity,
+  stored: Action,
+  hiddenOf?: (task: TaskName) => HiddenValues,
+): Promise<Action> {
   const { ledger } = sources;
   const action = await underCurrentPolicies(sources, stored);
-  const { caller, task_id, intent } = action;
-  if (!task_id || isSamePrincipal(viewer.caller, caller)) return action;
-  const hidden = await ledger.hiddenValues.read({ tenant: caller.tenant, task_id });
+  const task = guardedTaskOf(viewer, action);
+  if (!task) return action;
+  const hidden = hiddenOf?.(task) ?? (await ledger.hiddenValues.read(task));
   const input = hidden.values.length > 0 ? await ledger.parts.findInputOf(action) : undefined;
   if (!input) return action;
-  const repeated = repeatedIn([intent ?? '', wordsOf(input.request)], allOf(hidden));
+  const repeated = repeatedIn([action.intent ?? '', wordsOf(input.request)], allOf(hidden));
   if (repeated.size === 0 && !hidden.full) return action;
 
   const privacy = { ...action.privacy, values: [...(action.privacy?.values ?? []), ...repeated] };

@@ -17,7 +17,7 @@ import { taskKeyOf } from '../../ledger/findable.ts';
 import { randomToken } from '../../ledger/ids.ts';
 import { between, END_OF_TIME, firstPositions, type IndexPosition } from '../../ledger/indexes.ts';
 import { MOST_READ, PAGE_BYTES } from '../list.ts';
-import { viewOf } from '../view.ts';
+import { viewsOf } from '../view.ts';
 
 type Member = { key: string; shown?: ActionView | Round };
 
@@ -31,12 +31,14 @@ async function* membersAt(runtime: Runtime, identity: Identity, positions: Index
     runtime.ledger.getMany(ids.filter((id) => ACTION_ID.test(id))),
     runtime.ledger.rounds.getMany(ids.filter((id) => !ACTION_ID.test(id))),
   ]);
+  const visible = actions.filter((action) => maySee(identity, action));
+  const viewOf = await viewsOf(runtime, identity, visible);
   async function memberAt({ id, key }: IndexPosition): Promise<Member> {
     const round = rounds.get(id);
     // A round is of no one ability, so no approver's grant covers it.
     if (round) return { key, shown: maySee(identity, { caller: round.caller } as Action) ? round : undefined };
-    const action = actions.find((other) => other.id === id);
-    return { key, shown: action && maySee(identity, action) ? await viewOf(runtime, identity, action) : undefined };
+    const action = visible.find((other) => other.id === id);
+    return { key, shown: action && (await viewOf(action)) };
   }
   yield* pMapIterable(positions, memberAt, { concurrency: 8 });
 }
