@@ -1,5 +1,6 @@
 import { cached, FRESH_MS } from '../aws/cache.ts';
 import type { Table } from '../aws/table.ts';
+import { allEnded } from '../base/promises.ts';
 import { loadCelFor } from '../catalog/expressions.ts';
 import type { Ability } from '../contract/catalog/ability.ts';
 import { type Entry, isSameVersion } from '../contract/catalog/entry.ts';
@@ -26,6 +27,8 @@ import {
   withRedaction,
 } from './policies.ts';
 import { openToolNames } from './tool-names.ts';
+
+const PAGES_AT_ONCE = 8;
 
 type Checks = { checkParams: ParamsCheck; checkOutput?: OutputCheck };
 
@@ -173,9 +176,13 @@ export function openCatalog(table: Table, blobs = openBlobs(table)) {
     /** Pages of all entries, sorted by id, from the first after `after`. */
     async *entries(after = ''): AsyncIterable<Entry[]> {
       const { index } = await head.get('');
-      for (const { id } of index.slice(Math.max(pageOf(index, after), 0))) {
-        const page = [...(await pages.get(id)).values()].filter((entry) => entry.ability_id > after);
-        if (page.length > 0) yield page;
+      const rest = index.slice(Math.max(pageOf(index, after), 0));
+      // The first page is often enough. Whoever wants more mostly wants all.
+      for (let count = 1; rest.length > 0; count = PAGES_AT_ONCE) {
+        for (const found of await allEnded(rest.splice(0, count).map(({ id }) => pages.get(id)))) {
+          const page = [...found.values()].filter((entry) => entry.ability_id > after);
+          if (page.length > 0) yield page;
+        }
       }
     },
 

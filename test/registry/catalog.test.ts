@@ -42,6 +42,16 @@ test('entries come sorted, in pages, from after any id', async () => {
   }
 });
 
+test('entries read their first page alone, and the others together', async () => {
+  stopTime();
+  const { catalog } = admin.instance();
+  const { index } = await catalog.head();
+  const pages = catalog.entries()[Symbol.asyncIterator]();
+  expect(index.length).toBeGreaterThan(2);
+  expect(await admin.callsDuring(() => pages.next())).toHaveLength(1);
+  expect(await admin.callsDuring(() => pages.next())).toHaveLength(index.length - 1);
+});
+
 test('a listing loads its abilities in order, a hundred to a request', async () => {
   stopTime();
   const { catalog } = admin.instance();
