@@ -10,6 +10,7 @@ import { cold } from './sections/cold.ts';
 import { connectors } from './sections/connectors.ts';
 import { screens } from './sections/console.ts';
 import { cost } from './sections/cost.ts';
+import { features } from './sections/features.ts';
 import { files } from './sections/files.ts';
 import { imports } from './sections/imports.ts';
 import { lists } from './sections/lists.ts';
@@ -37,6 +38,7 @@ const SECTIONS = {
   catalog,
   policies,
   sizes,
+  features,
   files,
   cold,
   cost,
