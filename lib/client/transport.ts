@@ -130,7 +130,8 @@ export function openTransport({ url, key, user, userToken, timeoutMs = 35_000, h
     const reply = typeof body?.summary === 'string' ? (body as unknown as Reply) : undefined;
     if (wantsReply ? reply && STATUSES.includes(reply.status) : body && status < 300) return body;
     if (reply?.error) throw new GatewayError(`${reply.summary} ${reply.error.next}`, { status, reply });
-    const shown = clip(text.replace(/\s+/g, ' ').trim(), 200) || 'an empty body';
+    const said = clip(text.replace(/\s+/g, ' ').trim(), 200) || 'an empty body';
+    const shown = [414, 431].includes(status) ? 'the URL or the headers are too long. Shorten the query.' : said;
     const message = `${base} answered ${method} ${path} with HTTP ${status} and no gateway reply: ${shown}`;
     throw new GatewayError(status >= 500 ? `${message}.${doubtAbout(method)}` : message, { status });
   }

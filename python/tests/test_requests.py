@@ -117,6 +117,11 @@ def test_an_id_that_a_path_cannot_hold_goes_in_the_query(action_id, url, serve, 
     assert server.requests[0].url == f"/v1/actions/{url}"
 
 
+def test_a_url_that_is_too_long_is_named_as_the_cause(serve, connect):
+    with pytest.raises(GatewayError, match="too long"):
+        connect(serve({"http": 431, "text": ""}).url, retries=0).reach("refund.create")
+
+
 def test_an_error_can_pass_to_another_process(serve, connect):
     with pytest.raises(GatewayError) as caught:
         connect(serve({"http": 502, "text": ""}).url, retries=0).reach("refund.create", idempotency_key="mine")

@@ -42,6 +42,11 @@ test.each([
   expect([await client.reach(CALL), await client.approve('act_1')]).toEqual([reply, reply]);
 });
 
+test('a query that is too long for a URL is named as the cause', async () => {
+  const { client } = await serve(() => DONE);
+  await expect(client.listAbilities({ q: '发'.repeat(2000) })).rejects.toThrow(/HTTP 431.*too long/);
+});
+
 test('elsewhere a refusal is thrown, with its next step', async () => {
   const { client } = await answering(403, REFUSED);
   await expect(client.listKeys()).rejects.toMatchObject({ message: 'No. Ask an admin.', status: 403, reply: REFUSED });

@@ -101,6 +101,8 @@ class Wire:
             message = f"{reply['summary']} {reply['error'].get('next', '')}"
             return GatewayError(message, status=answer.status, reply=reply)
         shown = " ".join(answer.body[:2000].decode(errors="replace").split())[:200] or "an empty body"
+        if answer.status in (414, 431):
+            shown = "the URL or the headers are too long. Shorten the query."
         asked = f"{request.method} {request.url.path}"
         message = f"{self._base} answered {asked} with HTTP {answer.status} and no gateway reply: {shown}"
         return GatewayError(f"{message}.{doubt}" if answer.status >= 500 else message, status=answer.status)
