@@ -23,12 +23,13 @@ test("a request is OpenAI's, and its vectors come in the order of the texts, at 
   expect(axesOf(await embed(['parcel', 'llama', 'refund'], env))).toEqual([0, 1, 2]);
   const { method, url, headers, body } = server.requests.at(-1);
   expect([method, url, headers.authorization]).toEqual(['POST', '/v1/embeddings?api-version=1', undefined]);
-  expect(body).toEqual({
-    model: 'small',
-    input: ['parcel', 'llama', 'refund'],
-    dimensions: 8,
-    encoding_format: 'float',
-  });
+  expect(body).toEqual({ model: 'small', input: ['parcel', 'llama', 'refund'], dimensions: 8 });
+});
+
+test('a slash at the end of the URL costs no vectors', () => {
+  const idOf = (url) => openEmbedder(server.envOf({ url }))?.id;
+  expect(idOf('https://example.com/v1/')).toBe(idOf('https://example.com/v1'));
+  expect(idOf('https://example.com/v2')).not.toBe(idOf('https://example.com/v1'));
 });
 
 test.each([400, 413, 500])('batches and texts shrink to the limits of a server that answers %i', async (status) => {

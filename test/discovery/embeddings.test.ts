@@ -3,6 +3,7 @@ import { createAdmin } from '../../functions/admin/create.ts';
 import { ENV } from '../../lib/aws/settings.ts';
 import { UNRELATED } from '../../lib/discovery/meaning/texts.ts';
 import { invoker } from '../../lib/local/lambda.ts';
+import { post } from '../api/mcp/support.ts';
 import { respond } from '../e2e/support.ts';
 import { startGateway } from '../support/gateway.ts';
 import { startSystem } from '../support/system.ts';
@@ -47,14 +48,35 @@ test('meaning finds nothing that the key may not run', async () => {
   expect((await search(gateway, { q: 'revenue' }, await gateway.key({ grants: ['order.*'] }))).ids).toEqual([]);
 });
 
-test('while the server fails, searches go by words, say so and stop asking it', async () => {
-  embedder.state.fault = (_, response) => respond(response, 503) ?? true;
+test.each([400, 500, 503])('while all is answered %i, searches go by words, say so and stop asking', async (status) => {
+  embedder.state.fault = (_, response) => respond(response, status) ?? true;
   const instance = await gateway.instance(quiet);
   const warning = expect.stringContaining('words alone');
   expect(await search(instance, { q: 'parcel' })).toMatchObject({ ids: ['parcel.track'], warning });
   expect(await search(instance, { q: 'totals' })).toMatchObject({ ids: ['report.sales'], warning });
   expect(logged(instance, 'embedding_failed')).toHaveLength(1);
   expect(logged(instance, 'search')).toMatchObject([{ embedded: false }, { embedded: false }]);
+});
+
+test('reach_search warns while the server is down, and no more once a publish has reached it', async () => {
+  const params = { name: 'reach_search', arguments: { query: 'parcel' } };
+  const found = async () => (await post(gateway, gateway.adminKey, 'tools/call', params)).body.result;
+  embedder.state.fault = (_, response) => response.destroy();
+  expect(await found()).toMatchObject({
+    isError: false,
+    structuredContent: { abilities: [{ ability_id: 'parcel.track' }], warning: expect.stringContaining('words alone') },
+  });
+  embedder.state.fault = undefined;
+  await gateway.apply(CATALOG);
+  expect((await found()).structuredContent).not.toHaveProperty('warning');
+});
+
+test('a query that the server refuses and quotes reaches no log, and costs the next search nothing', async () => {
+  embedder.state.fault = ({ text }, response) => text.includes('4111') && response.writeHead(400).end(text);
+  expect((await search(gateway, { q: 'parcel 4111222233334444' })).warning).toContain('words alone');
+  expect(logged(gateway, 'embedding_failed').at(-1).error).toContain('answered 400');
+  expect(gateway.logs.join()).not.toContain('4111222233334444');
+  expect((await search(gateway, { q: 'monthly revenue' })).warning).toBeUndefined();
 });
 
 test('a publish succeeds while the server refuses, and the next embeds only what is missing, in no new revision', async () => {

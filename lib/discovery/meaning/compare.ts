@@ -33,15 +33,19 @@ export function openComparer(table: Table, embedder: Embedder, log: Log): Compar
     max: 200,
     ms: 60_000,
   });
-  let restUntil = 0;
+  let failedAt = 0;
 
-  /** After a failure it gives nothing for a while, so that only one search in many waits in vain. */
+  /** After a failure only one search in many waits in vain, unless a publish has since shown that the model is back. */
+  async function isPaused(): Promise<boolean> {
+    return Date.now() < failedAt + PAUSE_AFTER_FAILURE_MS && failedAt >= ((await indexes.get('')).answeredAt ?? 0);
+  }
+
   async function embed(query: string): Promise<Vector[] | undefined> {
-    if (Date.now() < restUntil) return undefined;
+    if (await isPaused()) return undefined;
     return queries.get(query).catch((error) => {
       // One caller's odd query must not cost the others their embeddings.
       const isOwnFault = error instanceof EmbeddingError && error.details.kind === 'input';
-      if (!isOwnFault) restUntil = Date.now() + PAUSE_AFTER_FAILURE_MS;
+      if (!isOwnFault) failedAt = Date.now();
       log.error('embedding_failed', error);
       return undefined;
     });

@@ -21,7 +21,7 @@ export function openEmbedder(env: Environment): Embedder | undefined {
   const model = server?.model ?? EMBEDDING_MODEL;
   let provider: Promise<Provider> | undefined;
   return {
-    id: digest(JSON.stringify([model, server?.url, server?.dimensions])),
+    id: digest(JSON.stringify([model, server?.url.replace(/\/+$/, ''), server?.dimensions])),
     model,
     async embed(texts, deadline) {
       provider ??= server

@@ -9,6 +9,7 @@ import { scrubberOf } from '../../connectors/scrub.ts';
 import type { Provider } from './embedder.ts';
 import { EmbeddingError } from './error.ts';
 import type { EmbeddingServer } from './settings.ts';
+import { PROBE } from './texts.ts';
 import { MAX_DIMENSIONS } from './vectors.ts';
 
 /** OpenAI takes 2,048 texts in a request, and Hugging Face's server 32. */
@@ -47,7 +48,8 @@ export function openServer({ url, model, dimensions, keySecret }: EmbeddingServe
       path,
       method: 'POST',
       headers: { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) },
-      body: JSON.stringify({ model, input: input.map(asUtf8), dimensions, encoding_format: 'float' }),
+      // Floats are the default, and some servers, such as Voyage's, refuse an `encoding_format` that says so.
+      body: JSON.stringify({ model, input: input.map(asUtf8), dimensions }),
       deadline,
       // Whoever runs the gateway chose the address, and a model is often served inside their network.
       privateNetwork: true,
@@ -69,6 +71,8 @@ export function openServer({ url, model, dimensions, keySecret }: EmbeddingServe
     } catch (error) {
       if (!(error instanceof EmbeddingError) || error.details.kind !== 'input') throw error;
       const [text = ''] = texts;
+      // A server that refuses even this text has a fault of its own, and would refuse every other.
+      if (texts.length === 1 && text === PROBE) throw new EmbeddingError(error.message, { said: error.details.said });
       if (texts.length === 1 && text.length <= SHORT_CHARACTERS) throw error;
       if (texts.length === 1) return askWithinLimits([text.slice(0, text.length >> 1)], deadline);
     }

@@ -22,6 +22,8 @@ export type VectorIndex = {
   pages: VectorPageRef[];
   /** Until then someone is embedding, and others would only pay for the same vectors. */
   busyUntil?: number;
+  /** When the model last answered whoever was embedding. */
+  answeredAt?: number;
   /** Why the last attempt got nowhere, and when. */
   problem?: { summary: string; at: number };
 };

@@ -49,8 +49,9 @@ export function openEmbeddings(table: Table, embedder: Embedder, log: Log) {
     return !!reference && isSameVector(probe, (await blobs.read<Reference>('vectors', reference)).probe);
   }
 
-  async function fill(turn: Turn, index: VectorIndex): Promise<Pick<VectorIndex, 'reference' | 'pages'>> {
+  async function fill(turn: Turn, index: VectorIndex): Promise<Partial<VectorIndex>> {
     const reference = await embedReference(turn);
+    const answeredAt = Date.now();
     const isSameModel = await isOfModel(index, reference);
     const stored = isSameModel ? index.pages : [];
     const head = await readHead(table);
@@ -65,7 +66,7 @@ export function openEmbeddings(table: Table, embedder: Embedder, log: Log) {
       pages.push(kept ?? (await fillPage(blobs, turn, page, stored, reference.probe.length)));
     }
     checkedAt = Date.now();
-    return { reference: isSameModel ? index.reference : await blobs.write('vectors', reference), pages };
+    return { reference: isSameModel ? index.reference : await blobs.write('vectors', reference), pages, answeredAt };
   }
 
   /** False if someone else is at it. */
