@@ -20,12 +20,10 @@ async function read() {
 
 test('one request fills the inbox, and a long queue hides no other', async () => {
   const scene = await world.scene({ held: { approval: true }, lost: {} }, (_, response) => respond(response, 500));
-  await scene.call('lost', { n: 0 });
   await times(3, (n) => scene.call('held', { n }));
-  expect(await read()).toEqual({ shown: ['3', '1', '0', '0'], asked: [4] });
+  expect(await read()).toEqual({ shown: ['3', '0', '0', '0'], asked: [4] });
 
   await times(55, (n) => scene.call('held', { n: n + 3 }));
-  const { shown, asked } = await read();
-  expect(shown).toEqual(['50+', '1', '0', '0']);
-  expect(asked.length).toBeLessThanOrEqual(2);
+  await scene.call('lost');
+  expect(await read()).toEqual({ shown: ['50+', '1', '0', '0'], asked: [4, 3] });
 });
