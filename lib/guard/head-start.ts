@@ -1,6 +1,6 @@
 import type { Refusal } from '../contract/api/refusal.ts';
 import { isAccountAuth } from '../contract/catalog/auths.ts';
-import type { EarlyClaim } from '../ledger/twins.ts';
+import type { Claimed, EarlyClaim } from '../ledger/twins.ts';
 import type { Incoming } from './call.ts';
 import { abilityLimits, systemLimits } from './limits.ts';
 import { limitsOfPolicy } from './policies/meters.ts';
@@ -18,8 +18,8 @@ import type { Admission, Services } from './stages/stage.ts';
 export type HeadStart = {
   repeat: Promise<Repeat | Refusal | undefined>;
   reservations: Reservations;
-  /** Claims a keyless write's fingerprint, unless that is done. Says whether the call now holds it. */
-  claim(): Promise<boolean>;
+  /** Claims a keyless write's fingerprint, unless that is done. */
+  claim(): Promise<Claimed> | undefined;
   /** Waits for all that was begun, and gives back what the call has not come to use. */
   end(isAdmitted: boolean): Promise<unknown>;
 };
@@ -65,9 +65,9 @@ export async function giveHeadStart(services: Services, admission: Admission, is
   const repeatEnded = repeat.catch(() => undefined);
 
   let early: EarlyClaim | undefined;
-  async function claim(): Promise<boolean> {
+  function claim(): Promise<Claimed> | undefined {
     if (toClaim) early ??= ledger.twins.claimEarly(call.id, toClaim);
-    return early?.isHeld ?? false;
+    return early?.outcome;
   }
   // A twin cancels a claim that has no record after two seconds, so none is held while a system is being asked.
   if (!ability.checks && !isAccountAuth(system?.auth)) void claim();

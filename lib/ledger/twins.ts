@@ -13,12 +13,16 @@ const UNCLAIMED = 'attribute_not_exists(#holder)';
 const NEWEST_TWINS = 100;
 const PAUSES_MS = [10, 30, 100, 300, 600, 1000];
 
+/** `holder` is the action that has the claim instead, if that is recorded. */
+export type Claimed = { isHeld: boolean; holder?: Action };
+
 /** A claim that is made before its call is admitted. Neither of these throws. */
-export type EarlyClaim = { isHeld: Promise<boolean>; release(): Promise<unknown> };
+export type EarlyClaim = { outcome: Promise<Claimed>; release(): Promise<unknown> };
 
 const claimOf = (holder: string, fingerprint: string) => ({
   pk: `claim#${fingerprint}`,
   holder,
+  token: randomToken(),
   expires: Math.ceil(Date.now() / 1000) + CLAIM_SECONDS,
 });
 
@@ -62,6 +66,10 @@ export function openTwins(table: Table, records: Records) {
     return origin?.plan !== undefined && (await records.get(origin.parent))?.status === 'compensated';
   }
 
+  async function keepsClaim(holder: Action, rival: Action): Promise<boolean> {
+    return blocks(holder, rival.run_at) && !isOfSamePlan(rival, holder) && !(await wasUndoneWithPlan(holder));
+  }
+
   return {
     /**
      * Finds writes with a key too, but through an index that lags a moment. A success that was asked for after `since`
@@ -89,39 +97,43 @@ export function openTwins(table: Table, records: Records) {
      * since two calls with one made-up key have the same id.
      */
     claimEarly(id: string, fingerprint: string): EarlyClaim {
-      const claim = { ...claimOf(id, fingerprint), token: randomToken() };
-      const values = { token: claim.token };
-      const stored = table.put(claim, { if: `${UNCLAIMED} OR #token = :token`, values }).catch(() => undefined);
+      const { pk, ...values } = claimOf(id, fingerprint);
+      // An update, since its reply says who holds the claim. A claim of release 0.1.0 has no token, and must get none.
+      const claiming = {
+        set: '#holder = if_not_exists(#holder, :holder), #token = if_not_exists(#token, :token), #expires = :expires',
+        if: `${UNCLAIMED} OR attribute_exists(#token)`,
+        values,
+      };
+      const outcome = table.update({ pk }, claiming).then(async (claim): Promise<Claimed> => {
+        const isHeld = claim?.token === values.token;
+        return { isHeld, holder: claim && !isHeld ? await records.get(claim.holder as string) : undefined };
+      });
+      const known = outcome.catch(() => undefined);
       const releasing = { remove: '#holder, #token', if: '#token = :token', values };
       return {
-        isHeld: stored.then(Boolean),
+        outcome: known.then((claimed) => claimed ?? { isHeld: false }),
         // A claim that stays is taken over as that of a crashed call is.
-        release: async () => (await stored) !== false && table.update({ pk: claim.pk }, releasing).catch(() => false),
+        release: async () => (await known)?.isHeld !== false && table.update({ pk }, releasing).catch(() => false),
       };
     },
 
-    /** Takes a fingerprint for an action that is about to be created, or gives the twin that holds it. */
-    async claim(action: Action, fingerprint: string): Promise<Action | undefined> {
+    /**
+     * Takes a fingerprint for an action that is about to be created, or gives the twin that holds it. `lastHolder` is
+     * the one that an early claim has just met.
+     */
+    async claim(action: Action, fingerprint: string, lastHolder?: Action): Promise<Action | undefined> {
+      // Its new token keeps another call with the same id from releasing it.
       const claim = claimOf(action.id, fingerprint);
       const { pk } = claim;
-      let stale: string | undefined;
+      let stale = lastHolder && !(await keepsClaim(lastHolder, action)) ? lastHolder : undefined;
       for (let round = 0; round < 20; round++) {
-        const condition = stale ? { if: '#holder = :stale', values: { stale } } : { if: UNCLAIMED };
-        if (await table.put(claim, condition)) return undefined;
-        const held = await table.get({ pk });
-        stale = held?.holder as string | undefined;
-        if (stale === action.id && !held?.token) return undefined;
-        // An early claim under its own id is written again without the token, so that the other call cannot release it.
-        if (!stale || stale === action.id) continue;
-        const holder = await claimantOf(pk, stale, action);
-        if (!holder) stale = undefined;
-        if (
-          holder &&
-          blocks(holder, action.run_at) &&
-          !isOfSamePlan(action, holder) &&
-          !(await wasUndoneWithPlan(holder))
-        )
-          return holder;
+        const values = { own: action.id, stale: (stale ?? action).id };
+        if (await table.put(claim, { if: `${UNCLAIMED} OR #holder = :own OR #holder = :stale`, values }))
+          return undefined;
+        const id = (await table.get({ pk }))?.holder as string | undefined;
+        const holder = id && id !== action.id ? await claimantOf(pk, id, action) : undefined;
+        if (holder && (await keepsClaim(holder, action))) return holder;
+        stale = holder;
       }
       throw new Error(`The fingerprint of ${action.id} is changing too fast to claim.`);
     },

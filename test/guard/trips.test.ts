@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { useGateway } from '../e2e/support.ts';
+import { respond, useGateway } from '../e2e/support.ts';
 import { skip } from '../ledger/support.ts';
 import { type Rounds, watchStorage } from '../support/round-trips.ts';
 import { startIssuer } from '../support/tokens.ts';
@@ -126,4 +126,23 @@ describe.each([
     });
     expect(rounds.length, rounds.join(' > ')).toBeLessThanOrEqual(most);
   });
+});
+
+test.each([
+  ['has left the duplicate window', 200, 660_000],
+  ['has failed', 400, 4000],
+])('a keyless write whose twin %s takes five', async (_, status, pauseMs) => {
+  const { call, sent } = await world.scene({ pay: {} }, (_request, response) => respond(response, status));
+  const via = await watched();
+  const rounds = await roundsOf(5, async () => {
+    const params = { n: ++serial };
+    await call('pay', params, { via });
+    skip(toNextMinute() + pauseMs);
+    await call('pay', { n: ++serial }, { via });
+    return async () => {
+      await call('pay', params, { via });
+      expect(sent('pay').filter(({ body }) => body.n === params.n)).toHaveLength(2);
+    };
+  });
+  expect(rounds.length, rounds.join(' > ')).toBeLessThanOrEqual(5);
 });

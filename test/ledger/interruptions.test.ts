@@ -61,7 +61,7 @@ const secondCounter = () => {
 
 test.each([
   ['a second quota', {}, secondCounter()],
-  ["a keyless write's claim", {}, ({ Item }) => Item?.pk.S.startsWith('claim#')],
+  ["a keyless write's claim", {}, ({ Key, Item }) => (Key ?? Item)?.pk.S.startsWith('claim#')],
   ['a large input', { text: 'x'.repeat(40_000) }, ({ Item }) => Item?.bytes],
 ])('a call that fails to store %s is refused, and gives its quota back', async (_name, params, fails) => {
   const quota = ['day', 'month'].map((per) => ({ max: 1, per }));

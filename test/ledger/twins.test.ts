@@ -59,7 +59,7 @@ test('an early claim that a call with the same id relies on can no longer be rel
   const { ledger } = await freshLedger();
   const action = twin();
   const early = ledger.twins.claimEarly(action.id, fingerprint);
-  expect(await early.isHeld).toBe(true);
+  expect(await early.outcome).toMatchObject({ isHeld: true });
   expect(await ledger.twins.claim(action, fingerprint)).toBeUndefined();
   await early.release();
   await ledger.create(action);
@@ -70,9 +70,34 @@ test('a twin that waits for an early claim goes on when that is released, and ca
   const { env, ledger } = await freshLedger();
   const refused = twin();
   const early = ledger.twins.claimEarly(refused.id, fingerprint);
-  await early.isHeld;
+  await early.outcome;
   const meddler = await startMeddler(env);
   meddler.meddle = (_operation, { Key }) => Key?.pk.S === refused.id && early.release();
   expect(await ledgerOn(meddler.env).ledger.twins.claim(twin(), fingerprint)).toBeUndefined();
   expect(await ledger.get(refused.id)).toBeUndefined();
+});
+
+test('of several early claims that meet a failed twin, one takes over', async () => {
+  const { ledger } = await freshLedger();
+  const failed = twin({ status: 'failed', next: undefined });
+  await ledger.twins.claim(failed, fingerprint);
+  await ledger.create(failed);
+  const rivals = [twin(), twin(), twin()];
+  const met = await Promise.all(rivals.map(({ id }) => ledger.twins.claimEarly(id, fingerprint).outcome));
+  expect(met).toMatchObject(rivals.map(() => ({ isHeld: false, holder: { id: failed.id } })));
+  const admit = async (action, at) =>
+    !(await ledger.twins.claim(action, fingerprint, met[at].holder)) && (await ledger.create(action)).won;
+  expect((await Promise.all(rivals.map(admit))).filter(Boolean)).toHaveLength(1);
+});
+
+test("an early claim neither holds nor releases another's, also one of release 0.1.0 under its own id", async () => {
+  const { ledger, table } = await freshLedger();
+  const { action } = await ledger.create(twin());
+  for (const token of [undefined, 'theirs']) {
+    await table.put({ pk: `claim#${fingerprint}`, holder: action.id, token });
+    const early = ledger.twins.claimEarly(action.id, fingerprint);
+    expect(await early.outcome).toMatchObject({ isHeld: false });
+    await early.release();
+    expect(await ledger.twins.claim(twin(), fingerprint)).toMatchObject({ id: action.id });
+  }
 });

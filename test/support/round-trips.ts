@@ -28,6 +28,8 @@ export async function watchStorage(services: Environment) {
         .then(async (reply) => ({ ...reply, answer: await reply.body.text() }));
       const [{ statusCode, answer }] = await Promise.all([answered, pace(label, answered)]);
       open--;
+      // Where a test has moved the clock, the true date would make the SDK repeat each refused request.
+      response.sendDate = false;
       return response.writeHead(statusCode, { 'content-type': headers['content-type'] }).end(answer);
     });
     return { url: proxy.url, stop: () => pool.close().then(proxy.stop) };

@@ -117,9 +117,11 @@ async function claimAndStoreInput(
 ): Promise<Repeat | undefined> {
   const { twins, parts } = runtime.ledger;
   const { action, published } = run;
-  const mustClaim = fingerprints && isKeyless(call) && !call.kept && !(await call.headStart?.claim());
-  const twin = mustClaim && (await twins.claim(action, fingerprints.filled));
-  if (twin) return { twin };
+  if (fingerprints && isKeyless(call) && !call.kept) {
+    const early = await call.headStart?.claim();
+    const twin = !early?.isHeld && (await twins.claim(action, fingerprints.filled, early?.holder));
+    if (twin) return { twin };
+  }
   if (action.peer) action.peer.holder = await holderAt(runtime, published.entry);
   if (action.files) await holdFiles(runtime.ledger, action);
   run.action = await parts.withInputStored(action);
