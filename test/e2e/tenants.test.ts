@@ -67,7 +67,7 @@ const CHANGES = {
 };
 
 test('every route that can change a namespace is tried below', () => {
-  const others = /^GET |\/(documents|clashes|batches|rotate|block|unblock|assign)$|^DELETE .*keys/;
+  const others = /^GET |\/(documents|clashes|batches|embeddings|rotate|block|unblock|assign)$|^DELETE .*keys/;
   expect(Object.keys(CHANGES).sort()).toEqual(
     Object.keys(ADMIN_ROUTES)
       .filter((route) => !others.test(route))
