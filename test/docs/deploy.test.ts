@@ -17,7 +17,7 @@ test("the manual's CDK apps synthesize, with the options that its pages show", a
     import { Function as Lambda } from 'aws-cdk-lib/aws-lambda';
     const quotePrice = Lambda.fromFunctionName(stack, 'Quote', 'quote-price');
     { const stack = new Stack(reach.node.root, 'Lambda'); ${snippets('lambda', 'ts')[0]} }
-    new AgentReach(new Stack(reach.node.root, 'Search'), 'Reach', { ${inline('search', 'embeddings: true')} });
+    { const stack = new Stack(reach.node.root, 'Search'); ${inline('search', 'new AgentReach(')}; }
     new AgentReach(new Stack(reach.node.root, 'Options'), 'Reach', { ${options} });
     await import('./bin/app.ts');`;
   const given = (pageOf('deploy') + pageOf('restore')).matchAll(/`-c (\w+)=([\w-]+)`/g);

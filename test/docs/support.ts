@@ -17,7 +17,9 @@ export function inline(name, start) {
   const spans = pageOf(name)
     .replace(/```.*?```/gs, '')
     .match(/`[^`]*`/g);
-  return spans.find((span) => span.startsWith(`\`${start}`)).slice(1, -1);
+  const found = spans.find((span) => span.startsWith(`\`${start}`));
+  if (!found) throw new Error(`The page ${name} no longer has code that starts with ${start}, which a test runs.`);
+  return found.slice(1, -1);
 }
 
 /** A user's shell in a folder, with the built `agent-reach` on its path. It finds no other test's `dev`. */

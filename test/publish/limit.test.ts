@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { outlineOf } from '../../lib/catalog/outline.ts';
 import { abilitySchema } from '../../lib/contract/catalog/ability.ts';
 import { profileOf } from '../../lib/discovery/index/profile.ts';
-import { PROFILES } from '../../lib/publish/profiles.ts';
+import { PROFILES } from '../../lib/publish/search-index.ts';
 import { openBlobs } from '../../lib/registry/blobs.ts';
 import { ability, isWrite, refusal, system, useAdmin } from '../api/admin/harness.ts';
 
