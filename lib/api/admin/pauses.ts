@@ -1,4 +1,6 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type * as z from 'zod';
+import { FRESH_MS } from '../../aws/cache.ts';
 import { nearest } from '../../base/text.ts';
 import { ADMIN_LIMITS, namespaceQuerySchema } from '../../contract/api/admin.ts';
 import { pauseSchema } from '../../contract/api/pause.ts';
@@ -81,9 +83,24 @@ async function resume(call: AdminCall, namespace: string, body: Body): Promise<P
     (other) => describeTarget(other) === what && ('ability' in body || other.namespace === home),
   );
   if (!lifted[0]) return refuseResume(what, home, held);
+  await awaitChangesSince(call, lifted[0].at);
   await Promise.all(lifted.map(pauses.resume));
   call.record('resume', { what, namespace: lifted[0].namespace, reason: body.reason });
   return { pause: lifted[0], ...(await listOf(call, scope)) };
+}
+
+/**
+ * An operator pauses, mends a rule or revokes a key, and resumes. Each instance caches those apart from the pauses, so
+ * one could see the pause lifted first, and run the held work by the old rule.
+ */
+async function awaitChangesSince({ registry }: AdminCall, pausedAt: string): Promise<void> {
+  const since = new Date(Math.max(Date.parse(pausedAt), Date.now() - FRESH_MS)).toISOString();
+  const { changes } = await registry.changes.list(({ change }) => change !== 'pause' && change !== 'resume', {
+    since,
+    limit: 1,
+  });
+  const waitMs = changes[0] ? Date.parse(changes[0].at) + FRESH_MS - Date.now() : 0;
+  if (waitMs > 0) await sleep(Math.min(waitMs, FRESH_MS));
 }
 
 function refuseResume(what: string, home: string | undefined, { pauses: held, restoring }: PauseList): Refusal {

@@ -37,6 +37,17 @@ test.each([
   expect(await held()).toEqual([]);
 });
 
+test('no instance sees a pause lifted before it sees what was published during it', async () => {
+  const { catalog, pauses } = admin.instance();
+  await admin.client.pause({ ability: 'stock.hold' });
+  const before = await catalog.findEntry('stock.hold');
+  const deny = [{ when: 'true', reason: 'Not now.' }];
+  await admin.apply([system(), { ...write('stock.hold'), deny }], { namespace: 'depot' });
+  await admin.client.resume({ ability: 'stock.hold' });
+  expect(await pauses.holding(before)).toBeUndefined();
+  expect((await catalog.find('stock.hold')).ability.deny).toEqual(deny);
+});
+
 test('a pause holds within 5 s with its reason, and costs a warm call nothing', async () => {
   stopTime();
   const { catalog, pauses } = admin.instance();
