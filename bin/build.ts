@@ -4,7 +4,7 @@ import { dirname, join, relative } from 'node:path';
 import { type BuildOptions, build, type OutputFile } from 'esbuild';
 import { FUNCTIONS } from '../lib/aws/shapes.ts';
 import { buildConsole } from './build-console.ts';
-import { COMMON, functionBundle, inAscii, root } from './bundling.ts';
+import { COMMON, functionBundle, root } from './bundling.ts';
 import { noticesOf } from './notices.ts';
 import { packagesIn } from './packages.ts';
 import { sbomOf } from './sbom.ts';
@@ -66,9 +66,7 @@ const results = await Promise.allSettled(
 const files = results.flatMap((result) => (result.status === 'fulfilled' ? (result.value.outputFiles ?? []) : []));
 // Chunks go first, so that an entry never names one that is not there yet.
 const isChunk = ({ path }: OutputFile): number => Number(relative(dist, path).includes('chunks'));
-for (const { path, text } of files.sort((a, b) => isChunk(b) - isChunk(a))) {
-  emit({ path, text: path.startsWith(join(dist, 'functions')) ? inAscii(text) : text });
-}
+for (const file of files.sort((a, b) => isChunk(b) - isChunk(a))) emit(file);
 for (const result of results) {
   if (result.status === 'fulfilled') continue;
   // esbuild has printed its own errors.

@@ -60,14 +60,3 @@ export function functionBundle([entry, ...others]: [string, ...string[]], outdir
     plugins: [undiciCore, noSdkHttp2, builtInsOnFirstUse, ...(others.length > 0 ? [] : [oneFileAtStart(entry)])],
   };
 }
-
-/**
- * esbuild escapes strings, but not regular expressions and comments. One character beyond ASCII has Node decode the
- * whole file slowly, into twice the memory. Only `String.raw` could tell an escape from its character.
- */
-export function inAscii(code: string): string {
-  if (/String\.raw`[^`]*[\u0080-\uffff]/.test(code)) return code;
-  return code.replace(/\\\\|\\?([\u0080-\uffff])/g, (match, unit?: string) =>
-    unit ? `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}` : match,
-  );
-}
