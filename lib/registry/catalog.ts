@@ -156,7 +156,7 @@ export function openCatalog(table: Table, blobs = openBlobs(table)) {
     },
 
     systemOf,
-    guess: openGuesses({ blobs, pages, load, loadAlone, head: async () => lastHead ?? head.get('') }),
+    guessEntry: openGuesses(blobs, pages, async () => lastHead ?? head.get('')),
     planMachine: openPlanMachine(table),
     groups: openGroups(blobs, () => head.get('')),
     tools: openToolNames(blobs, async () => (await head.get('')).tools ?? []),

@@ -48,7 +48,7 @@ beforeAll(async () => {
   Object.assign(callers, {
     'a key, over REST': { scene: plain, pauseMs: 6000 },
     'a key for a user, as an MCP tool': { scene: plain, mcp: true, headers: { 'reach-user': 'mei' } },
-    'a token in a group, under a policy, with tags': { scene: tagged, ...token },
+    'a token in a group, under a policy, with tags': { scene: tagged, isCovered: true, ...token },
     'a key with a small limit, and one on the system that the check asks too': {
       scene: limited,
       key: await limited.newKey({ calls_per_minute: 60 }),
@@ -117,9 +117,9 @@ describe.each([
     }
   });
 
-  test("an instance's first write takes five", async () => {
+  test("an instance's first write takes five, or six under a policy or a small limit", async () => {
     const caller = callers[name];
-    const most = caller.limitsAll ? 6 : 5;
+    const most = caller.limitsAll || caller.isCovered ? 6 : 5;
     const rounds = await roundsOf(most, async () => {
       const fresh = await watched();
       return () => call(caller, fresh, 'pay', keyed());

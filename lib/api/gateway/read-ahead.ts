@@ -71,11 +71,11 @@ function readAhead(runtime: Runtime, read: () => Wanted | undefined, isFirst: bo
   /** The ability, and then those that its checks look things up with. */
   async function findAbilities(wanted: Wanted): Promise<Published[]> {
     const find = async (some: Wanted): Promise<Published[]> => {
-      const entry = await catalog.guess.entry(some);
+      const entry = await catalog.guessEntry(some);
       if (!entry) return [];
       start(pauses.holding(entry));
       start(breakers.peek(entry));
-      return [await catalog.guess.load(entry)];
+      return [await catalog.load(entry)];
     };
     const own = await find(wanted);
     const lookups = (own[0]?.ability.checks ?? []).flatMap(({ ability_id }) =>

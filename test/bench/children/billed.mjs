@@ -1,4 +1,5 @@
 import { answer } from './answer.mjs';
+import { peakMb } from './peak.mjs';
 
 // A function's bundle, alone in a process as in a Lambda, with what it logs and computes noted.
 
@@ -30,5 +31,5 @@ answer({
     const { user, system } = process.cpuUsage(before);
     return { results, lines, cpuMs: (user + system) / 1000 };
   },
-  peakMb: () => process.resourceUsage().maxRSS / 1024,
+  peakMb,
 });

@@ -1,4 +1,5 @@
 import { answer } from './answer.mjs';
+import { peakMb } from './peak.mjs';
 
 // The gateway's bundle as it goes to AWS, alone in a process as in a Lambda; or MiniSearch, alone in another.
 
@@ -54,7 +55,7 @@ answer({
       times,
       found,
       cpuMs: (user + system) / 1000 / queries.length,
-      peakMb: process.resourceUsage().maxRSS / 1024,
+      peakMb: peakMb(),
     };
   },
 });

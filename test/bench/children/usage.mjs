@@ -1,5 +1,7 @@
+import { peakMb } from './peak.mjs';
+
 // Preloaded into a command, to say what it cost.
 process.on('exit', () => {
-  const { userCPUTime, systemCPUTime, maxRSS } = process.resourceUsage();
-  process.stderr.write(`\n${JSON.stringify({ cpu: (userCPUTime + systemCPUTime) / 1000, mb: maxRSS / 1024 })}`);
+  const { userCPUTime, systemCPUTime } = process.resourceUsage();
+  process.stderr.write(`\n${JSON.stringify({ cpu: (userCPUTime + systemCPUTime) / 1000, mb: peakMb() })}`);
 });
