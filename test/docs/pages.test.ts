@@ -31,9 +31,9 @@ test('the index leads to every page', () => {
   expect(unlisted).toEqual(['docs/README.md']);
 });
 
-test('the manual has at most 50,000 words', () => {
+test('the manual has at most 46,000 words', () => {
   const words = pagesIn('docs').flatMap((page) => readFileSync(page, 'utf8').match(/\S+/g));
-  expect(words.length).toBeLessThanOrEqual(50_000);
+  expect(words.length).toBeLessThanOrEqual(46_000);
 });
 
 test('every source path that a page names exists', () => {
