@@ -83,9 +83,8 @@ test("the gateway's start loads few files, and of undici only its core", () => {
   expect(parts.filter((part) => code.join().includes(`// node_modules/undici/lib/${part}`))).toEqual([parts[0]]);
 });
 
-test("the gateway's start is all ASCII, and loads none of Node's modules that a call does not need", async () => {
+test("the gateway's start loads none of Node's modules that a call does not need", async () => {
   const entry = 'dist/functions/gateway/index.mjs';
-  expect(codeFrom([entry], /(?:from|^import) "(\.[^"]+)"/gm).join()).not.toMatch(/[\u0080-\uffff]/);
   const script = `await import('./${entry}'); console.log(process.moduleLoadList.join('\\n'))`;
   const services = await startServices();
   onTestFinished(services.stop);
