@@ -120,10 +120,13 @@ export function openWindows(table: Table) {
     const most = Math.floor(window.calls * RESERVABLE_PART);
     if (window.seen >= most) return undefined;
     const mark = markOf(callId);
-    const values = { expires: window.end / 1000 + 60, marks: new Set([mark]), mark, most, now: Date.now() };
+    // A retry has the same mark, so the token keeps a give-back that the SDK repeats from freeing the retry's place.
+    const token = randomToken().slice(0, 6);
+    const own = { mark, marks: new Set([mark]), token, tokens: new Set([token]) };
+    const values = { ...own, expires: window.end / 1000 + 60, most, now: Date.now() };
     const counted = await table.update(keyOf(key, window), {
       set: '#expires = :expires, #reserved_at = :now',
-      add: '#marks :marks, #reserved :marks',
+      add: '#marks :marks, #reserved :marks, #tokens :tokens',
       // A mark that is there already is a repeat's, and not this call's to give back.
       if: 'attribute_not_exists(#marks) OR (size(#marks) < :most AND NOT contains(#marks, :mark))',
       values,
@@ -131,7 +134,11 @@ export function openWindows(table: Table) {
     if (!counted) return undefined;
     window.seen = (counted.marks as Set<string>).size;
     async function giveBack(): Promise<void> {
-      const change = { delete: '#marks :marks, #reserved :marks', if: 'contains(#reserved, :mark)', values };
+      const change = {
+        delete: '#marks :marks, #reserved :marks, #tokens :tokens',
+        if: 'contains(#reserved, :mark) AND contains(#tokens, :token)',
+        values,
+      };
       // If this fails the window admits one call fewer, and never more.
       const left = await table.update(keyOf(key, window), change).catch(() => undefined);
       if (left) Object.assign(window, { fullUntil: 0, seen: (left.marks as Set<string> | undefined)?.size ?? 0 });

@@ -30,3 +30,19 @@ test.each([1, 5])('%i instances use up a limit that is spread over items, and ne
   expect([admitted, written.size]).toEqual([751, 4]);
   expect(await fullUntil()).toBeGreaterThan(Date.now());
 });
+
+test("a give-back that the SDK repeats late does not free the place of its call's retry", async () => {
+  const { env, stop } = await startServices();
+  onTestFinished(stop);
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const windows = openWindows(openTable(new DynamoDBClient(clientConfig(env, 'DYNAMODB')), env[ENV.limitsTable]));
+  const limit = { key: 'ability', calls: 2, windowMs: 60_000 };
+
+  const first = await windows.reserve(limit, 'call');
+  await first.giveBack();
+  expect(await windows.reserve(limit, 'call')).toBeDefined();
+  await first.giveBack();
+  expect(await windows.take(limit, 'second')).toBe(0);
+  expect(await windows.take(limit, 'third')).toBeGreaterThan(0);
+});
